@@ -1,0 +1,11 @@
+import { a2aConnection } from "../a2a/connection.js";
+import type { Contract } from "../contract/contract.js";
+import { bindWith } from "./bind.js";
+import type { ClientOptions } from "./types.js";
+
+export * from "./shared.js";
+
+/** Makes the client of an A2A agent from its contract. Generated code calls this; it does no I/O. */
+export function bind<T>(contract: Contract<T>, options?: ClientOptions<unknown>): T {
+  return bindWith(a2aConnection, contract, options);
+}

@@ -1,0 +1,71 @@
+import type { Contract, Operation } from "../contract/contract.js";
+import type { Pause, Resume } from "../core/pause.js";
+import type { Reply } from "../core/reply.js";
+import type { Scope } from "../core/scope.js";
+import type { CallOptions, ClientOptions, PeerEvent, TaskReport } from "./types.js";
+
+/** One exchange with a peer, up to its reply or its next question. */
+export interface Call {
+  /** Absent for an A2A message that names no skill. */
+  operation: Operation | undefined;
+  input: unknown;
+  options: CallOptions;
+  /** Keeps the time. The connection calls `touch()` on progress, and stops the peer's work when it aborts. */
+  scope: Scope;
+  /** Present where someone listens. */
+  emit?: ((event: PeerEvent) => void) | undefined;
+  /** Goes on from a `Pause` (with an answer), or from a `checkpoint` (without one). */
+  resume?: Resume | undefined;
+  /** An abort only stops watching. So does any abort with the code `closed`. */
+  detached?: boolean | undefined;
+  /** Takes the state by which the peer's work can be found again, as soon as there is one. */
+  checkpoint?: ((state: unknown) => void | Promise<void>) | undefined;
+  /** Set by the connection just before the call leaves. It decides the `outcome` of a timeout. */
+  sent?: boolean;
+  /** Set by the connection once the peer has named a task. */
+  taskId?: string | undefined;
+}
+
+/** A reply, or with `pause` a question and the reply so far. */
+export interface CallResult {
+  reply: Reply;
+  pause?: Pause | undefined;
+}
+
+/** The state by which a task is resumed or watched. */
+export interface TaskRef {
+  taskId: string;
+  contextId?: string | undefined;
+}
+
+/** What a protocol with tasks adds to a connection. A task is watched by a `call` that resumes its `TaskRef`. */
+export interface Tasks {
+  /** Starts a task. `direct` is set where the peer replied at once, with no task to look up later. */
+  submit(call: Call): Promise<{ id: string; direct?: Reply | undefined }>;
+  status(id: string, call: Call): Promise<TaskReport>;
+  cancel(id: string, call: Call): Promise<TaskReport>;
+}
+
+/** One protocol's way to call a peer. Making one does no I/O, and an idle one does not keep the process alive. */
+export interface Connection {
+  /** Rejects with a `ToolnexusError`. The caller checks `reply.data` against the output schema. */
+  call(call: Call): Promise<CallResult>;
+  tasks?: Tasks | undefined;
+  /** Gives up a paused call that nobody will answer. */
+  abandon?(state: unknown, call: Call): Promise<void>;
+  /** Calls `listener` with the new operations whenever the peer announces a change. */
+  watch?(listener: (operations: Operation[]) => void): void;
+  close(): Promise<void>;
+}
+
+/** Makes the connection for a contract. */
+export type Connector = (contract: Contract, options: ClientOptions) => Connection;
+
+/** A peer that was just discovered. */
+export interface Peer {
+  contract: Contract;
+  /** The connection that discovery opened, where it needed one. */
+  connection?: Connection | undefined;
+  /** What was left out of the contract, and why: one line each. */
+  warnings: string[];
+}

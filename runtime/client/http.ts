@@ -1,0 +1,11 @@
+import type { Contract } from "../contract/contract.js";
+import { httpConnection } from "../openapi/connection.js";
+import { bindWith } from "./bind.js";
+import type { ClientOptions } from "./types.js";
+
+export * from "./shared.js";
+
+/** Makes the client of an HTTP API from its contract. Generated code calls this; it does no I/O. */
+export function bind<T>(contract: Contract<T>, options?: ClientOptions<unknown>): T {
+  return bindWith(httpConnection, contract, options);
+}

@@ -1,0 +1,66 @@
+import type { Operation } from "../contract/contract.js";
+import { ConfigError } from "../core/errors.js";
+import { iterate } from "../core/events.js";
+import type { Reply } from "../core/reply.js";
+import { Scope } from "../core/scope.js";
+import type { TaskRef, Tasks } from "./connection.js";
+import type { Request, Session } from "./session.js";
+import type { CallEvent, CallOptions, Method, TaskHandle, TaskMethod } from "./types.js";
+
+function stream(session: Session, request: Request): AsyncGenerator<CallEvent, void, undefined> {
+  const parent = new Scope();
+  return iterate<CallEvent>(
+    async (emit) => emit({ type: "done", reply: await session.run({ ...request, emit, parent }) }),
+    () => parent.abort(),
+  );
+}
+
+function taskHandle(session: Session, tasks: Tasks, operation: Operation | undefined, id: string): TaskHandle {
+  if (typeof id !== "string" || id === "") throw new ConfigError("usage", "task() needs the id of a task.");
+  const state: TaskRef = { taskId: id };
+  const watch = (options: CallOptions = {}, answer?: unknown): Request => {
+    return { operation, input: undefined, options, resume: { state, answer }, detached: true };
+  };
+  return {
+    id,
+    status: (options) => session.timed(watch(options), (call) => tasks.status(id, call)),
+    cancel: (options) => session.timed(watch(options), (call) => tasks.cancel(id, call)),
+    result: (options) => session.run(watch(options)),
+    events: (options) => stream(session, watch(options)),
+    respond: (input, options) => session.run(watch(options, input ?? true)),
+  };
+}
+
+/** The handle for an agent that replied at once with a message, and so has no task to ask about. */
+function finishedHandle(id: string, reply: Reply): TaskHandle {
+  const refuse = async () => {
+    throw new ConfigError("usage", "The agent has already given its reply.");
+  };
+  return {
+    id,
+    status: async () => ({ id, contextId: reply.contextId, state: "completed", text: reply.text }),
+    result: async () => reply,
+    async *events() {
+      if (reply.text) yield { type: "text", text: reply.text };
+      yield { type: "done", reply };
+    },
+    respond: refuse,
+    cancel: refuse,
+  };
+}
+
+/** The function that a client has for `operation`, with `submit` and `task` where the protocol has tasks. */
+export function createMethod(session: Session, operation: Operation | undefined): Method | TaskMethod<unknown> {
+  const method = (input?: unknown, options: CallOptions = {}) => session.run({ operation, input, options });
+  method.stream = (input?: unknown, options: CallOptions = {}) => stream(session, { operation, input, options });
+  const { tasks } = session.connection;
+  if (!tasks) return method;
+  const task = (id: string) => taskHandle(session, tasks, operation, id);
+  const submit = async (input?: unknown, options: CallOptions = {}) => {
+    const { id, direct } = await session.timed({ operation, input, options }, (call) => tasks.submit(call));
+    if (!direct) return task(id);
+    session.checkOutput(operation, direct);
+    return finishedHandle(id, direct);
+  };
+  return Object.assign(method, { task, submit });
+}

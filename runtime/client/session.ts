@@ -1,0 +1,179 @@
+import type { Contract, Operation } from "../contract/contract.js";
+import { standalone } from "../contract/schema.js";
+import { type Check, createCheck } from "../contract/validate.js";
+import { AbortError, ConfigError, TimeoutError, type ToolnexusError, ValidationError } from "../core/errors.js";
+import { tryJson } from "../core/json.js";
+import { DEFAULT_TIMEOUT } from "../core/limits.js";
+import { checkOptions, checkPositive } from "../core/options.js";
+import { type Pause, toPending } from "../core/pause.js";
+import type { Reply } from "../core/reply.js";
+import { Scope } from "../core/scope.js";
+import { oneLine } from "../core/text.js";
+import { type SpanStart, traced } from "../core/trace.js";
+import type { Call, CallResult, Connection } from "./connection.js";
+import { InputRequiredError } from "./input-required.js";
+import type { CallOptions, ClientOptions } from "./types.js";
+
+/** A call before it has a scope of its own. `parent` stops it, as `options.signal` does. */
+export type Request = Omit<Call, "scope"> & { parent?: Scope | undefined };
+
+const CALL_OPTIONS = ["signal", "timeout", "headers", "contextId", "files"];
+const ABANDON_MS = 1000;
+
+/** What calls to any peer have in common: time limits, questions, the output check and shutdown. */
+export class Session {
+  readonly contract: Contract;
+  readonly connection: Connection;
+  readonly #options: ClientOptions;
+  readonly #life = new Scope();
+  readonly #checks = new WeakMap<Operation, Check>();
+
+  constructor(contract: Contract, options: ClientOptions, connection: Connection) {
+    this.contract = contract;
+    this.connection = connection;
+    this.#options = options;
+  }
+
+  /** Runs `work` under the call's time limits. */
+  async timed<T>(request: Request, work: (call: Call) => Promise<T>): Promise<T> {
+    const { options } = request;
+    this.#checkCall(options);
+    const what = this.#label(request.operation);
+    const scope = new Scope(this.#life, request.parent, options.signal)
+      .deadline(options.timeout ?? this.#options.timeout ?? DEFAULT_TIMEOUT, what)
+      .idleLimit(this.#options.idleTimeout, what);
+    const call: Call = { ...request, scope };
+    try {
+      scope.check();
+      return await work(call);
+    } catch (error) {
+      throw scope.reason ? stopped(scope.reason, call) : error;
+    } finally {
+      scope.close();
+    }
+  }
+
+  /** Calls the peer, up to its reply or its next question. */
+  step(request: Request): Promise<CallResult> {
+    return traced(
+      () => this.#span(request.operation),
+      async () => {
+        const result = await this.timed(request, (call) => this.connection.call(call));
+        if (!result.pause) this.checkOutput(request.operation, result.reply);
+        return result;
+      },
+    );
+  }
+
+  /** Calls the peer to the end, passing its questions to `waitFor`. */
+  async run(first: Request): Promise<Reply> {
+    let request = first;
+    let left = first.options.timeout ?? this.#options.timeout ?? DEFAULT_TIMEOUT;
+    for (;;) {
+      const started = performance.now();
+      const { reply, pause } = await this.step(request);
+      if (!pause) return reply;
+      left = Math.max(1, Math.round(left - (performance.now() - started)));
+      const answer = await this.#ask(first, pause, reply);
+      request = answering(first, pause, answer, { signal: first.options.signal, timeout: left });
+    }
+  }
+
+  /** Fills `reply.data` from JSON text where the peer sent no data, and checks it against the output schema. */
+  checkOutput(operation: Operation | undefined, reply: Reply): void {
+    if (operation?.output === undefined) return;
+    let check = this.#checks.get(operation);
+    if (!check) {
+      check = createCheck(standalone(operation.output, this.contract.$defs), { open: true });
+      this.#checks.set(operation, check);
+    }
+    const details = { outcome: "answered", reply, taskId: reply.taskId } as const;
+    let problem: string | undefined;
+    try {
+      // An HTTP connection has read the body by its media type already, and a reply may have none.
+      if (reply.data === undefined && this.contract.protocol === "http" && operation.http?.mayBeEmpty) return;
+      if (reply.data === undefined) {
+        const json = tryJson(reply.text);
+        const isText = reply.text !== "" && (json === undefined || check(json)) && !check(reply.text);
+        reply.data = isText ? reply.text : json;
+      }
+      problem = check(reply.data);
+    } catch (error) {
+      const { message } = error as Error;
+      throw new ValidationError("invalid-schema", `The output of ${this.#label(operation)}: ${message}`, details);
+    }
+    if (problem === undefined) return;
+    throw new ValidationError(
+      "invalid-output",
+      `The output of ${this.#label(operation)} does not fit its schema. ${problem} ` +
+        "If the peer has changed, `toolnexus-gen check` shows how.",
+      details,
+    );
+  }
+
+  /** Stops watching every call, and closes the connection. */
+  close(): Promise<void> {
+    this.#life.abort(new AbortError("closed", `The client of ${this.contract.name} is closed.`));
+    return this.connection.close();
+  }
+
+  async #ask(request: Request, pause: Pause, reply: Reply): Promise<unknown> {
+    const name = request.operation?.name ?? this.contract.name;
+    const pending = toPending(pause, reply.taskId ?? crypto.randomUUID(), name, request.input);
+    const scope = new Scope(this.#life, request.parent, request.options.signal);
+    let answer: unknown;
+    try {
+      answer = await scope.race(this.#options.waitFor?.(pending, scope));
+    } catch (error) {
+      if (!request.detached && scope.reason?.code !== "closed") await this.#abandon(request, pause);
+      throw scope.reason ? stopped(scope.reason, { sent: true, taskId: reply.taskId }) : error;
+    } finally {
+      scope.close();
+    }
+    if (answer !== undefined) return answer;
+    throw new InputRequiredError(pending, reply, (input, options = {}) =>
+      this.run({ ...answering(request, pause, input ?? true, options), emit: undefined, parent: undefined }),
+    );
+  }
+
+  async #abandon({ operation, input, options: { headers } }: Request, { state }: Pause): Promise<void> {
+    const request = { operation, input, options: { headers, timeout: ABANDON_MS } };
+    await this.timed(request, async (call) => this.connection.abandon?.(state, call)).catch(() => {});
+  }
+
+  #checkCall(options: CallOptions): void {
+    checkOptions(options, CALL_OPTIONS, "a call");
+    checkPositive({ timeout: options.timeout });
+    if (this.contract.protocol !== "a2a" && (options.contextId !== undefined || options.files?.length)) {
+      throw new ConfigError("usage", `"contextId" and "files" are for A2A agents; ${this.contract.name} is not one.`);
+    }
+  }
+
+  #label(operation: Operation | undefined): string {
+    return operation ? `${this.contract.name}.${operation.method}()` : this.contract.name;
+  }
+
+  #span(operation: Operation | undefined): SpanStart {
+    const { protocol, name: peer } = this.contract;
+    const name = oneLine(operation?.name ?? "");
+    if (protocol === "a2a") {
+      const attributes = { "gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": peer, "a2a.skill.id": name };
+      return { name: `invoke_agent ${peer}`, kind: "client", attributes };
+    }
+    const method = protocol === "mcp" ? "tools/call" : undefined;
+    const attributes = { "gen_ai.tool.name": name, "mcp.method.name": method };
+    return { name: `${method ?? peer} ${name}`, kind: "client", attributes };
+  }
+}
+
+function answering(request: Request, { state }: Pause, answer: unknown, options: CallOptions): Request {
+  return { ...request, resume: { state, answer }, options: { headers: request.options.headers, ...options } };
+}
+
+/** One reason can stop many calls, so each gets an error of its own, with its own outcome. */
+function stopped(reason: ToolnexusError, { sent, taskId }: Pick<Call, "sent" | "taskId">): ToolnexusError {
+  const details = { outcome: sent ? "unknown" : "not-sent", taskId, cause: reason.cause } as const;
+  if (reason.code === "timeout") return new TimeoutError("timeout", reason.message, details);
+  const code = reason.code === "closed" ? "closed" : "aborted";
+  return new AbortError(code, reason.message, details);
+}

@@ -1,0 +1,68 @@
+import type { Contract, JsonSchema, Operation, SchemaObject } from "../contract/contract.js";
+import { standalone } from "../contract/schema.js";
+import { isObject } from "../core/json.js";
+import { peerToolNames } from "../tool/names.js";
+import { errorResult, pausedResult, replyResult } from "../tool/result.js";
+import { scopeOf, type Tool } from "../tool/tool.js";
+import type { Request, Session } from "./session.js";
+import type { PeerEvent } from "./types.js";
+
+/** The input of an A2A skill that has no schema, as a tool's arguments. */
+export const TASK_INPUT: SchemaObject = {
+  type: "object",
+  properties: { task: { type: "string", description: "What the agent should do, in plain language." } },
+  required: ["task"],
+  additionalProperties: false,
+};
+
+function inputSchema(contract: Contract, input: JsonSchema | undefined): SchemaObject {
+  if (input === undefined && contract.protocol === "a2a") return TASK_INPUT;
+  return isObject(input) ? (standalone(input, contract.$defs) as SchemaObject) : { type: "object" };
+}
+
+function wrap(session: Session, name: string, operation: Operation | undefined, answers: boolean): Tool {
+  const { contract } = session;
+  const output = operation?.output;
+  return {
+    name,
+    description: operation?.description ?? operation?.title ?? (operation ? "" : (contract.description ?? "")),
+    inputSchema: inputSchema(contract, operation?.input),
+    ...(output !== undefined && { outputSchema: standalone(output, contract.$defs) }),
+    ...(operation?.title && { title: operation.title }),
+    ...(operation?.annotations && { annotations: operation.annotations }),
+    source: contract.protocol,
+    async execute(input, options = {}) {
+      const { onProgress, resume, checkpoint } = options;
+      const emit = (event: PeerEvent) => {
+        if (event.type === "progress")
+          onProgress?.({ progress: event.progress, total: event.total, message: event.message });
+        else if (event.type === "status" && event.text) onProgress?.({ message: event.text });
+      };
+      const parent = scopeOf(options);
+      const request: Request = { operation, input, options: {}, parent, resume, checkpoint, emit: onProgress && emit };
+      const started = performance.now();
+      try {
+        if (answers) return replyResult(await session.run(request));
+        const { reply, pause } = await session.step(request);
+        return pause ? pausedResult(pause, reply.metadata) : replyResult(reply);
+      } catch (error) {
+        const ms = Math.round(performance.now() - started);
+        return errorResult(error, contract.protocol === "a2a" ? { agent: contract.name, ms } : { ms });
+      }
+    },
+  };
+}
+
+/**
+ * One tool per operation, named `<peer>_<operation>`; an agent with no skills gets one tool, `<peer>_send`.
+ * A question pauses the tool, unless the client `answers` questions with a `waitFor` of its own.
+ */
+export function peerTools(session: Session, operations = session.contract.operations, answers = false): Tool[] {
+  const { name, protocol } = session.contract;
+  const list = protocol === "a2a" && session.contract.operations.length === 0 ? [undefined] : operations;
+  const names = peerToolNames(
+    name,
+    list.map((operation) => operation?.name ?? "send"),
+  );
+  return list.map((operation, i) => wrap(session, names[i] as string, operation, answers));
+}

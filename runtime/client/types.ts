@@ -1,0 +1,150 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+import type { TaskState } from "../a2a/model.js";
+import type { Contract } from "../contract/contract.js";
+import type { WaitFor } from "../core/pause.js";
+import type { FileData, Reply } from "../core/reply.js";
+import type { HttpOptions } from "../net/http.js";
+import type { Progress, Tool } from "../tool/tool.js";
+
+/** An OAuth client's own credentials, for servers and CI. `${VAR}` expands in each. */
+export interface OAuthClient {
+  clientId: string;
+  clientSecret: string;
+  /** Default: the one that the peer declares, if it is on the peer's origin or in `allowOrigins`. */
+  tokenUrl?: string | undefined;
+  scopes?: string[] | undefined;
+}
+
+/** A user name and password for HTTP Basic. `${VAR}` expands in each. */
+export interface BasicCredential {
+  username: string;
+  password: string;
+}
+
+/** What satisfies one security scheme: a key or token, a user and password, or an OAuth client. */
+export type Credential = string | BasicCredential | OAuthClient;
+
+/** The options of a client. `Credentials` has a key for each security scheme that the peer declares. */
+export interface ClientOptions<Credentials = Record<string, Credential | undefined>> extends HttpOptions {
+  /** Another deployment of the peer, written as on the command line. Given but `undefined`, it is an error. */
+  url?: string | undefined;
+  /** The command that starts a stdio MCP server: the program and its arguments, as a list or as one line. */
+  command?: string | readonly string[] | undefined;
+  /** Where `command` runs. */
+  cwd?: string | undefined;
+  /** Variables for `command`, which otherwise gets a minimal environment. */
+  env?: Record<string, string> | undefined;
+  /** Credentials by the name of the security scheme that they satisfy. */
+  credentials?: Credentials | undefined;
+  /** The most that one call may take, in milliseconds. Default: 300000. */
+  timeout?: number | undefined;
+  /** The most that a call may go without progress, in milliseconds. Default: no limit. */
+  idleTimeout?: number | undefined;
+  /** The exact time between polls of an A2A task. Default: from 10 ms, backing off to 1000 ms. */
+  pollEvery?: number | undefined;
+  /** Answers the peer's questions. Without it, a question rejects the call with `InputRequiredError`. */
+  waitFor?: WaitFor | undefined;
+}
+
+/** The options of one call. */
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+  /** Replaces the client's `timeout`. */
+  timeout?: number | undefined;
+  /** Added to the client's headers. `${VAR}` does not expand here. */
+  headers?: Record<string, string> | undefined;
+  /** The A2A conversation to go on in. */
+  contextId?: string | undefined;
+  /** Files to send to an A2A agent. */
+  files?: readonly FileData[] | undefined;
+}
+
+/** The input of an A2A skill that has no schema. */
+export type TextInput = string | { task: string };
+
+/** What a peer reports while a call runs. */
+export type PeerEvent =
+  | { type: "status"; state: TaskState; text: string; taskId: string }
+  | {
+      type: "text";
+      text: string;
+      artifactId?: string | undefined;
+      /** The text takes the place of what came before for this artifact, rather than adding to it. */
+      replace?: boolean | undefined;
+    }
+  | {
+      type: "artifact";
+      /** The new piece: all of the artifact, or with `append` an addition to it. */
+      artifact: { id: string; name?: string | undefined; text: string; data: unknown; files: FileData[] };
+      append: boolean;
+      lastChunk: boolean;
+    }
+  | ({ type: "progress" } & Progress);
+
+/** What `stream` yields. The last event is `done`; a failure is thrown. */
+export type CallEvent<Data = unknown> = PeerEvent | { type: "done"; reply: Reply<Data> };
+
+/** Where an A2A task stands. */
+export interface TaskReport {
+  id: string;
+  contextId?: string | undefined;
+  state: TaskState;
+  /** What the agent said with that state. */
+  text: string;
+}
+
+/** The options of a handle's methods. A timeout or an abort only stops watching: the task goes on. */
+export type WatchOptions = Pick<CallOptions, "signal" | "timeout" | "headers">;
+
+/** An A2A task that is watched from a distance. */
+export interface TaskHandle<Data = unknown> {
+  readonly id: string;
+  status(options?: WatchOptions): Promise<TaskReport>;
+  /** Waits for the task's end. */
+  result(options?: WatchOptions): Promise<Reply<Data>>;
+  events(options?: WatchOptions): AsyncGenerator<CallEvent<Data>, void, undefined>;
+  /** Answers the task's question, and waits for its end. */
+  respond(input: unknown, options?: Omit<CallOptions, "contextId">): Promise<Reply<Data>>;
+  cancel(options?: WatchOptions): Promise<TaskReport>;
+}
+
+/** A method's parameters. The input may be left out where its type includes `undefined`. */
+export type Arguments<Input> = undefined extends Input
+  ? [input?: Input, options?: CallOptions]
+  : [input: Input, options?: CallOptions];
+
+/** An MCP tool or HTTP endpoint as a function. */
+export interface Method<Input = unknown, Data = unknown> {
+  (...args: Arguments<Input>): Promise<Reply<Data>>;
+  /** The same call, with the peer's reports as they come. Leaving the loop early aborts it. */
+  stream(...args: Arguments<Input>): AsyncGenerator<CallEvent<Data>, void, undefined>;
+}
+
+/** An A2A skill as a function. */
+export interface TaskMethod<Input = TextInput, Data = unknown> extends Method<Input, Data> {
+  /** Starts the task, and resolves as soon as the agent has accepted it. */
+  submit(...args: Arguments<Input>): Promise<TaskHandle<Data>>;
+  /** The handle of a task that was started earlier, in any process. */
+  task(id: string): TaskHandle<Data>;
+}
+
+/** The members that every client has. */
+export interface Client extends AsyncDisposable {
+  /** What the client was made from. */
+  readonly $contract: Contract;
+  /** Calls an operation by its wire name. */
+  $call(name: string, input?: unknown, options?: CallOptions): Promise<Reply>;
+  /** One tool per operation, for a toolkit's `extraTools`. */
+  $tools(): Tool[];
+  /** Stops watching the calls that are under way, and ends the connection and any child process. */
+  $close(): Promise<void>;
+}
+
+/** The members that every client of an A2A agent has. */
+export interface AgentClient extends Client {
+  /** Sends text that names no skill. */
+  readonly $send: TaskMethod;
+}
+
+/** A client that was made without generation: any name may be a method. */
+export type UntypedClient = AgentClient & { readonly [method: string]: TaskMethod<unknown> };

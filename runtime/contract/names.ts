@@ -1,0 +1,88 @@
+import { shortHash } from "../core/text.js";
+import type { Operation } from "./contract.js";
+
+// `then` would make a client look like a promise; the others are called by the language itself.
+const RESERVED = new Set(["then", ...Object.getOwnPropertyNames(Object.prototype)]);
+const RESERVED_FILES = /^(index|con|prn|aux|nul|com\d|lpt\d)$/;
+const LONGEST_METHOD = 120;
+
+function words(name: string): string[] {
+  return name
+    .normalize("NFKC")
+    .replace(/([\p{Ll}\d])(\p{Lu})/gu, "$1 $2")
+    .replace(/(\p{Lu})(\p{Lu}\p{Ll})/gu, "$1 $2")
+    .split(/[^\p{ID_Continue}]|[\p{Pc}\p{Po}\p{Cf}]/u)
+    .filter(Boolean);
+}
+
+function capitalise(word: string): string {
+  return word.replace(/^./u, (first) => first.toUpperCase());
+}
+
+/** `name` in PascalCase. It may be empty or start with a digit, so it suits the middle of an identifier. */
+export function pascalCase(name: string): string {
+  return words(name)
+    .map((word) => capitalise(word.toLowerCase()))
+    .join("");
+}
+
+/** `name` as a camelCase identifier. */
+export function camelCase(name: string): string {
+  const [first = "", ...rest] = words(name.slice(0, LONGEST_METHOD)).map((word) => word.toLowerCase());
+  const joined = first + rest.map(capitalise).join("");
+  if (joined === "") return `_${shortHash(name)}`;
+  return /^\p{ID_Start}/u.test(joined) ? joined : `_${joined}`;
+}
+
+/** A peer's name for itself, made safe as a file name on any system and as the start of a tool name. */
+export function peerName(title: string): string {
+  const name = title
+    .slice(0, 200)
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/([a-z])([A-Z])/g, "$1-$2")
+    .toLowerCase()
+    .replace(/[^a-z0-9_]+/g, "-")
+    .slice(0, 48)
+    .replace(/^[-_]+|[-_]+$/g, "");
+  if (name === "") return `peer-${shortHash(title)}`;
+  return RESERVED_FILES.test(name) ? `${name}-peer` : name;
+}
+
+/**
+ * Gives each operation a method name. The result does not depend on the order of the list: where names would
+ * collide, one that is already its own camelCase stays, and the others get a suffix made from the wire name.
+ * `pinned` maps wire names to methods that must not change.
+ */
+export function nameMethods(
+  operations: Omit<Operation, "method">[],
+  pinned: ReadonlyMap<string, string> = new Map(),
+): Operation[] {
+  const bases = operations.map(({ name }) => {
+    const base = camelCase(name);
+    return RESERVED.has(base) ? `${base}_` : base;
+  });
+  const taken = new Set(pinned.values());
+  const wanted = new Map<string, number>();
+  operations.forEach(({ name }, i) => {
+    if (!pinned.has(name)) wanted.set(bases[i] as string, (wanted.get(bases[i] as string) ?? 0) + 1);
+  });
+  return operations.map((operation, i) => {
+    const { name } = operation;
+    const base = bases[i] as string;
+    let method = pinned.get(name);
+    if (method === undefined) {
+      method = base;
+      if (wanted.get(base) !== 1 && name !== base) method += `_${shortHash(name)}`;
+      while (taken.has(method)) method += `_${shortHash(name)}`;
+      taken.add(method);
+    }
+    // The first two keys fix the order in which a snapshot shows them.
+    return Object.assign({ name, method }, operation, { method });
+  });
+}
+
+/** Whether `name` can be a client's method. */
+export function isMethodName(name: string): boolean {
+  return /^[\p{ID_Start}_][\p{ID_Continue}]*$/u.test(name) && !RESERVED.has(name);
+}

@@ -1,0 +1,60 @@
+import { asObject, asText, defined, field, isObject, type JsonObject } from "../core/json.js";
+import type { SecurityScheme } from "./contract.js";
+
+// A2A 1.0 wraps each scheme in a key that names its type.
+const WRAPPERS: Record<string, string> = {
+  apiKeySecurityScheme: "apiKey",
+  httpAuthSecurityScheme: "http",
+  oauth2SecurityScheme: "oauth2",
+  openIdConnectSecurityScheme: "openIdConnect",
+};
+
+function unwrap(scheme: JsonObject): JsonObject {
+  const tagged = asObject(scheme.scheme);
+  for (const [key, type] of Object.entries(WRAPPERS)) {
+    const inner = tagged.$case === key ? tagged.value : field(scheme, key);
+    if (isObject(inner)) return { ...inner, type };
+  }
+  return scheme;
+}
+
+function readScheme(scheme: JsonObject, base: URL | undefined): SecurityScheme | undefined {
+  const type = String(scheme.type).toLowerCase();
+  const address = (value: unknown) => {
+    const text = asText(value);
+    const url = text && URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+    return url && /^https?:$/.test(url.protocol) ? url.href : undefined;
+  };
+  if (type === "apikey") {
+    const place = String(scheme.in ?? scheme.location).toLowerCase();
+    const name = asText(scheme.name);
+    return name ? { type: "apiKey", in: place === "query" || place === "cookie" ? place : "header", name } : undefined;
+  }
+  const httpScheme = type === "http" ? String(scheme.scheme).toLowerCase() : type;
+  if (httpScheme === "bearer" || httpScheme === "basic") return { type: httpScheme };
+  if (type !== "oauth2" && type !== "openidconnect") return undefined;
+  const flows = asObject(scheme.flows);
+  const tagged = asObject(flows.flow);
+  const usable = ["authorizationCode", "deviceCode", "clientCredentials"].map((name) =>
+    asObject(tagged.$case === name ? tagged.value : field(flows, name)),
+  );
+  const first = (name: string) => usable.map((flow) => address(field(flow, name))).find(Boolean);
+  const scopes = [...new Set(usable.flatMap((flow) => Object.keys(asObject(flow.scopes))))];
+  return defined({
+    type: "oauth2",
+    authorizationUrl: first("authorizationUrl"),
+    deviceAuthorizationUrl: first("deviceAuthorizationUrl"),
+    tokenUrl: first("tokenUrl"),
+    metadataUrl: address(field(scheme, "openIdConnectUrl") ?? field(scheme, "oauth2MetadataUrl")),
+    scopes: scopes.length > 0 ? scopes : undefined,
+  });
+}
+
+/** Reads the `securitySchemes` of a card or an OpenAPI document. Those that no option can satisfy are left out. */
+export function readSecurity(schemes: unknown, base: URL | undefined): Record<string, SecurityScheme> | undefined {
+  const entries = Object.entries(asObject(schemes)).flatMap(([name, value]) => {
+    const scheme = readScheme(unwrap(asObject(value)), base);
+    return scheme ? [[name, scheme] as const] : [];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

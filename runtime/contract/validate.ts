@@ -1,0 +1,115 @@
+import { type OutputUnit, Validator } from "@cfworker/json-schema";
+import { bounded } from "#platform";
+import { ValidationError } from "../core/errors.js";
+import { isDeeperThan, isObject } from "../core/json.js";
+import { MAX_DEPTH } from "../core/limits.js";
+import { messageOf, oneLine } from "../core/text.js";
+import type { JsonSchema, SchemaObject } from "./contract.js";
+import { mapSubschemas, pointerKeys, resolveRef } from "./schema.js";
+
+/**
+ * Checks a JSON value, and returns what is wrong with it, or `undefined` if it fits. Throws a `ValidationError`
+ * (`invalid-schema`) where the schema cannot be applied in a bounded time.
+ */
+export type Check = (value: unknown) => string | undefined;
+
+const CHECK_MS = 1000;
+const CHECK_MS_PER_CHARACTER = 0.001;
+const SHOWN = 3;
+// Anchored, with no group or choice and at most one repeat: such a pattern cannot backtrack far.
+const PLAIN_PATTERN = /^\^[^*+?{(|]*(?:(?:[*+]|\{\d+,?\d*\})[^*+?{(|]*)?$/;
+// These say only that something inside them failed.
+const WRAPPERS = /^(properties|items|prefixItems|patternProperties|\$ref|allOf|if|false)$/;
+
+function isUsablePattern(pattern: unknown): boolean {
+  try {
+    return typeof pattern === "string" && Boolean(new RegExp(pattern, "u"));
+  } catch {
+    return false;
+  }
+}
+
+/** The copy that the validator gets: it annotates its schema, and throws on faults that generated types widen. */
+function prepare(root: JsonSchema, open: boolean): { schema: JsonSchema; slow: boolean } {
+  const seen = { ref: false, choice: false, pattern: false };
+  const copy = (schema: JsonSchema, opened: boolean): JsonSchema => {
+    if (!isObject(schema)) return schema;
+    // A condition keeps its meaning only if it is not loosened.
+    const result = mapSubschemas(schema, (sub, keyword) => copy(sub, opened && keyword !== "not" && keyword !== "if"));
+    delete result.$schema;
+    delete result.id;
+    if (schema !== root) delete result.$id;
+    relink(result);
+    if (!Array.isArray(result.required)) delete result.required;
+    if (!isUsablePattern(result.pattern)) delete result.pattern;
+    // OpenAPI 3.0's way to allow null, and draft 4's way to exclude a bound.
+    if (result.nullable === true && typeof result.type === "string") result.type = [result.type, "null"];
+    for (const [flag, bound] of [
+      ["exclusiveMinimum", "minimum"],
+      ["exclusiveMaximum", "maximum"],
+    ] as const) {
+      if (typeof result[flag] === "boolean") result[flag] = result[flag] ? result[bound] : undefined;
+    }
+    if (opened) allowNewKeys(result);
+    seen.choice ||= Boolean(result.anyOf ?? result.oneOf ?? result.allOf ?? result.if ?? result.not);
+    seen.pattern ||= Boolean(result.patternProperties) || !PLAIN_PATTERN.test(String(result.pattern ?? "^"));
+    return result;
+  };
+  // Each reference is pointed at a copy of its target, which keeps working wherever the target stood.
+  const targets = new Map<JsonSchema, number>();
+  const relink = (schema: SchemaObject) => {
+    const ref = schema.$ref ?? schema.$dynamicRef;
+    const target = typeof ref === "string" ? resolveRef(root, ref) : undefined;
+    for (const key of ["$ref", "$dynamicRef", "$anchor", "$dynamicAnchor", "$defs", "definitions"]) delete schema[key];
+    if (target === undefined) return;
+    if (!targets.has(target)) targets.set(target, targets.size);
+    schema.$ref = `#/$defs/${targets.get(target)}`;
+    seen.ref = true;
+  };
+  const schema = copy(root, open);
+  const $defs: Record<string, JsonSchema> = {};
+  for (const [target, index] of targets) $defs[index] = copy(isObject(target) ? { ...target } : target, open);
+  return { schema: isObject(schema) ? { ...schema, $defs } : schema, slow: seen.pattern || (seen.ref && seen.choice) };
+}
+
+function allowNewKeys(schema: SchemaObject): void {
+  if (schema.additionalProperties === false) delete schema.additionalProperties;
+  if (schema.unevaluatedProperties === false) delete schema.unevaluatedProperties;
+  if (!schema.oneOf) return;
+  // Opened branches can overlap, so one that fits is enough.
+  schema.allOf = [...(Array.isArray(schema.allOf) ? schema.allOf : []), { anyOf: schema.oneOf }];
+  delete schema.oneOf;
+}
+
+function describe(errors: OutputUnit[]): string {
+  const causes = errors.filter((error) => !WRAPPERS.test(error.keyword));
+  const lines = (causes.length > 0 ? causes : errors).slice(0, SHOWN).map(({ instanceLocation, error }) => {
+    const path = pointerKeys(instanceLocation)?.join(".");
+    return oneLine(path ? `${path}: ${error}` : error);
+  });
+  return lines.join(" ");
+}
+
+/**
+ * A check for `schema`, built on first use. With `open`, objects may have keys that the schema does not declare,
+ * as a peer's output may. `format` is not asserted, and a reference that leads nowhere accepts anything.
+ */
+export function createCheck(schema: JsonSchema, { open = false } = {}): Check {
+  let built: { validator: Validator; slow: boolean } | undefined;
+  return (value) => {
+    if (value === undefined) return "There is no value.";
+    if (isDeeperThan(value, MAX_DEPTH)) return `The value is nested more than ${MAX_DEPTH} levels deep.`;
+    try {
+      if (!built) {
+        const { schema: prepared, slow } = prepare(schema, open);
+        built = { validator: new Validator(prepared, { draft: "2020-12", formatAssertions: false }), slow };
+      }
+      const { validator, slow } = built;
+      const run = () => validator.validate(value);
+      const result = slow ? bounded(run, CHECK_MS + JSON.stringify(value).length * CHECK_MS_PER_CHARACTER) : run();
+      return result.valid ? undefined : describe(result.errors);
+    } catch (cause) {
+      throw new ValidationError("invalid-schema", `The schema cannot be applied: ${oneLine(messageOf(cause))}`);
+    }
+  };
+}

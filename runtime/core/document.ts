@@ -1,0 +1,62 @@
+import { ConfigError, LimitError } from "./errors.js";
+import { tryJson } from "./json.js";
+import { MAX_REPLY_BYTES, MiB } from "./limits.js";
+import { messageOf, oneLine } from "./text.js";
+
+const FILE_FAULTS: Record<string, string> = {
+  ENOENT: "there is no such file. Check the path",
+  EISDIR: "it is a folder, not a file",
+  EACCES: "permission is denied",
+  ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text. Save it as UTF-8",
+};
+
+/** A file that the user named, as text without a byte order mark. Throws a `ConfigError` that names the cause. */
+export function readTextFile(path: string, limit = MAX_REPLY_BYTES): string {
+  const fs = process.getBuiltinModule("node:fs");
+  try {
+    if (fs.statSync(path).size <= limit) return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(path));
+  } catch (cause) {
+    const why = FILE_FAULTS[Object(cause).code] ?? messageOf(cause);
+    throw new ConfigError("source", `Cannot read ${oneLine(path)}: ${why}.`, { cause });
+  }
+  throw new LimitError("limit", `${oneLine(path)} is larger than the limit of ${limit / MiB} MiB.`);
+}
+
+/** Parses JSON, which may have comments and trailing commas. `name` is the text's origin, for errors. */
+export async function parseJson(text: string, name: string): Promise<unknown> {
+  const plain = tryJson(text);
+  if (plain !== undefined) return plain;
+  const jsonc = await import("jsonc-parser");
+  const errors: import("jsonc-parser").ParseError[] = [];
+  let value: unknown;
+  try {
+    value = jsonc.parse(text, errors, { allowTrailingComma: true });
+  } catch {
+    throw new ConfigError("source", `${name} is not valid JSON, and is nested too deeply to say where.`);
+  }
+  const [first] = errors;
+  if (!first) return value;
+  const lines = text.slice(0, first.offset).split("\n");
+  const what = jsonc
+    .printParseErrorCode(first.error)
+    .replace(/(?<=.)[A-Z]/g, " $&")
+    .toLowerCase();
+  const place = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+  throw new ConfigError("source", `${name} is not valid JSON: ${what} at ${place}.`);
+}
+
+/** Parses a document as JSON where it opens like JSON, else as YAML. */
+export async function parseDocument(text: string, name: string): Promise<unknown> {
+  if (text.trim() === "") throw new ConfigError("source", `${name} is empty.`);
+  if (/^\s*</.test(text)) throw new ConfigError("source", `${name} is an HTML page, not JSON or YAML.`);
+  if (/^\s*[{[/]/.test(text)) return parseJson(text, name);
+  const yaml = await import("yaml");
+  try {
+    return yaml.parse(text, { merge: true, logLevel: "error", uniqueKeys: false });
+  } catch (error) {
+    throw new ConfigError(
+      "source",
+      `${name} is neither JSON nor valid YAML: ${oneLine(messageOf(error).split("\n")[0] ?? "")}`,
+    );
+  }
+}

@@ -1,0 +1,31 @@
+import { ConfigError } from "./errors.js";
+import { rememberSecret } from "./secrets.js";
+
+const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+/** The value of an environment variable, on platforms that have any. */
+export function env(name: string): string | undefined {
+  return globalThis.process?.env?.[name];
+}
+
+/** The names of the variables in `text`. */
+export function variablesIn(text: string): string[] {
+  return Array.from(text.matchAll(VARIABLE), (match) => match[1] as string);
+}
+
+/**
+ * Replaces `${VAR}`, `${env:VAR}` and `${VAR:-default}`. Only for text that the user wrote: never for a peer's
+ * text, a per-call header or a tool's argument. `where` names the place in the error for an unset variable.
+ */
+export function expand(text: string, where: string): string {
+  if (!text.includes("${")) return text;
+  return text.replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
+    const value = env(name);
+    if (!value && fallback !== undefined) return fallback;
+    if (value === undefined) {
+      throw new ConfigError("config", `The environment variable ${name} is not set, and ${where} needs it.`);
+    }
+    rememberSecret(value, `\${${name}}`);
+    return value;
+  });
+}

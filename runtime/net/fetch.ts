@@ -1,0 +1,56 @@
+import { isNode } from "#platform";
+import { Scope } from "../core/scope.js";
+import { type Fetch, networkError, type Send } from "./transport.js";
+
+// `fetch` does not say whether a failed request left the machine; these causes show that it did not.
+const NOT_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
+
+/** A transport over the platform's `fetch`, or the user's. */
+export function sendWith(fetch: Fetch): Send {
+  return async ({ url, method, headers, body, scope: outer }) => {
+    const scope = new Scope(outer);
+    const failure = (error: unknown, sent: boolean) => scope.reason ?? networkError(url, error, sent);
+    let response: Response;
+    try {
+      scope.check();
+      const init = { method, headers, body: body ?? null, redirect: "manual", signal: scope.signal } as RequestInit;
+      response = await scope.race(fetch(url.href, init));
+      // A browser hides where a redirect leads. It may follow one only for a request with nothing to leak.
+      if (!isNode && response.type === "opaqueredirect" && method === "GET" && !hasOwnHeaders(headers)) {
+        response = await scope.race(fetch(url.href, { ...init, redirect: "follow" }));
+      }
+    } catch (error) {
+      const cause = Object(error).cause ?? error;
+      scope.close();
+      throw failure(cause, !NOT_SENT.test(Object(cause).code));
+    }
+    const reader = response.body?.getReader();
+    const discard = () => {
+      scope.close();
+      reader?.cancel().catch(() => {});
+    };
+    return {
+      url,
+      status: response.status,
+      headers: Object.fromEntries(response.headers),
+      discard,
+      async read(onChunk) {
+        try {
+          while (reader) {
+            const { done, value } = await scope.race(reader.read()).catch((error) => {
+              throw failure(error, true);
+            });
+            if (done) return;
+            onChunk(value);
+          }
+        } finally {
+          discard();
+        }
+      },
+    };
+  };
+}
+
+function hasOwnHeaders(headers: Record<string, string>): boolean {
+  return Object.keys(headers).some((name) => name !== "accept" && name !== "a2a-version");
+}

@@ -1,0 +1,206 @@
+import { send, storedAuth, toBase64 } from "#platform";
+import { ConfigError, ProtocolError } from "../core/errors.js";
+import { expand } from "../core/expand.js";
+import type { Scope } from "../core/scope.js";
+import { displayUrl, isSecretName, rememberCredential, rememberSecret } from "../core/secrets.js";
+import { oneLine } from "../core/text.js";
+import { traceContext } from "../core/trace.js";
+import { sendWith } from "./fetch.js";
+import type { Auth, Fetch, HttpResponse, Send } from "./transport.js";
+
+/** Who the user is to one peer, and how requests reach it. */
+export interface HttpOptions {
+  /** Sent with every request. `${VAR}` expands each time. */
+  headers?: Record<string, string> | undefined;
+  /** Gives the credentials for each request, and is asked once more after a 401. */
+  auth?: Auth | undefined;
+  /** Origins besides the one that you named which may be sent your headers and credentials. */
+  allowOrigins?: string[] | undefined;
+  /** Used in place of the built-in HTTP client. */
+  fetch?: Fetch | undefined;
+}
+
+/** `HttpOptions`, and what only this package sets. */
+export interface HttpSetup extends HttpOptions {
+  /** Credentials that go in the query. `${VAR}` expands each time. */
+  query?: Record<string, string> | undefined;
+  /** Whether a sign-in stored by `toolnexus-gen login` is used where there are no other credentials. */
+  signIn?: boolean | undefined;
+}
+
+/** One request to a peer. */
+export interface HttpRequest {
+  url: URL;
+  /** Default: `GET`. */
+  method?: string | undefined;
+  /** The protocol's own headers, with lower-case names. They go to any origin. */
+  headers?: Record<string, string> | undefined;
+  /** The user's headers for this call. They never expand, and go only where credentials may. */
+  callHeaders?: Record<string, string> | undefined;
+  body?: string | Uint8Array | undefined;
+  scope: Scope;
+}
+
+const MAX_REDIRECTS = 5;
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
+
+/** Parses an address that the user wrote, after expanding its variables. `where` names the place in errors. */
+export function userUrl(text: string, where = "the URL"): URL {
+  const expanded = expand(text, where);
+  const url = URL.canParse(expanded) ? new URL(expanded) : undefined;
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    const shown = oneLine(text.replace(/\?.*|\/\/[^/]*@/g, "…"), 100);
+    throw new ConfigError("config", `"${shown}" is not an http or https address; check ${where}.`);
+  }
+  rememberSecret(url.password);
+  for (const [name, value] of url.searchParams) if (isSecretName(name)) rememberSecret(value);
+  return url;
+}
+
+function setHeader(headers: Record<string, string>, name: string, value: string): void {
+  if (!HEADER_NAME.test(name) || typeof value !== "string" || !HEADER_VALUE.test(value.trim())) {
+    const message = `The header "${oneLine(name, 40)}" needs a plain name and a value of one line in Latin-1.`;
+    throw new ConfigError("config", message);
+  }
+  if (isSecretName(name)) rememberCredential(value.trim());
+  headers[name.toLowerCase()] = value.trim();
+}
+
+/** HTTP to one peer: the user's headers and credentials, kept to the origin that the user named, and redirects. */
+export class Http {
+  /** The address that the user named. */
+  readonly home: URL;
+  readonly #setup: HttpSetup;
+  readonly #send: Send;
+  readonly #trusted: Set<string>;
+  #stored: Promise<Auth | undefined> | undefined;
+
+  constructor(home: URL, setup: HttpSetup = {}) {
+    this.home = home;
+    this.#setup = setup;
+    this.#send = setup.fetch ? sendWith(setup.fetch) : send;
+    const allowed = (setup.allowOrigins ?? []).map((origin) => userUrl(origin, "allowOrigins").origin);
+    // The same host over TLS is no other party.
+    const secure = home.port === "" ? [`https://${home.host}`] : [];
+    this.#trusted = new Set([home.origin, ...secure, ...allowed]);
+  }
+
+  /** The next step after a 401. */
+  get signInHint(): string {
+    if (!this.#setup.signIn) return "Check the credentials.";
+    return `Sign in with \`npx toolnexus-gen login ${displayUrl(this.home)}\`, or pass credentials in a header.`;
+  }
+
+  /** Whether requests carry anything of the user's. */
+  async hasCredentials(): Promise<boolean> {
+    const { auth, query, signIn } = this.#setup;
+    return Boolean(
+      auth || query || Object.keys(this.#ownHeaders()).length > 0 || (signIn && (await this.#storedAuth())),
+    );
+  }
+
+  /** Sends a request, and resolves to the response whatever its status. */
+  async request(request: HttpRequest, redirects = 0): Promise<HttpResponse> {
+    const { method = "GET", body } = request;
+    let { url } = request;
+    let retry = false;
+    let refused: string | undefined;
+    for (;;) {
+      const headers = { ...traceContext(), ...request.headers };
+      const own = this.#ownHeaders();
+      let auth = this.#setup.auth;
+      let target = url;
+      if (this.#trusted.has(url.origin)) {
+        if (!auth && this.#setup.signIn && !own.authorization) auth = await this.#storedAuth();
+        if (auth) {
+          const given = await request.scope.race(auth({ url: url.href, retry, refused }));
+          const more = typeof given === "string" ? { authorization: `Bearer ${given}` } : given;
+          for (const name in more) setHeader(own, name, more[name] as string);
+        }
+        for (const name in request.callHeaders) setHeader(own, name, request.callHeaders[name] as string);
+        Object.assign(headers, own);
+        target = this.#withQuery(url);
+      } else {
+        const secret = auth || this.#setup.query || Object.keys({ ...own, ...request.callHeaders }).length > 0;
+        // A public document may be fetched from where it has moved to, without the credentials.
+        if (secret && (redirects === 0 || method !== "GET")) throw this.#otherOrigin(url);
+        auth = undefined;
+      }
+      const response = await this.#send({ url: target, method, headers, body, scope: request.scope });
+      const { status } = response;
+      if (status === 401) this.#stored = undefined;
+      if (status === 401 && auth && !retry) {
+        response.discard();
+        retry = true;
+        refused = headers.authorization;
+        continue;
+      }
+      const { location } = response.headers;
+      // After a 301 or 302, a write may or may not have happened, and a GET in its place would hide that.
+      const follows =
+        status === 303 || status === 307 || status === 308 || (method === "GET" && status > 300 && status < 303);
+      if (!follows || location === undefined) return response;
+      response.discard();
+      url = redirectTarget(url, location, ++redirects);
+      if (status === 303 && method !== "GET") return this.#seeOther(request, url);
+    }
+  }
+
+  /** Fetches the result of a write that has happened, so a failure here must not read as `not-sent`. */
+  #seeOther(request: HttpRequest, url: URL): Promise<HttpResponse> {
+    const { "content-type": _, ...headers } = request.headers ?? {};
+    return this.request({ ...request, url, headers, method: "GET", body: undefined }, 1).catch((error) => {
+      throw Object.assign(error, { outcome: "unknown" });
+    });
+  }
+
+  #ownHeaders(): Record<string, string> {
+    const own: Record<string, string> = {};
+    const { username, password } = this.home;
+    if (username || password) {
+      const pair = new TextEncoder().encode(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`);
+      setHeader(own, "authorization", `Basic ${toBase64(pair)}`);
+    }
+    const { headers } = this.#setup;
+    for (const name in headers) {
+      const value = headers[name] as string;
+      setHeader(own, name, typeof value === "string" ? expand(value, `the header ${name}`) : value);
+    }
+    return own;
+  }
+
+  #withQuery(url: URL): URL {
+    const { query } = this.#setup;
+    if (!query && !url.username && !url.password) return url;
+    const target = new URL(url);
+    target.username = target.password = "";
+    for (const name in query) {
+      const value = expand(query[name] as string, `the credential ${name}`);
+      rememberSecret(value);
+      target.searchParams.set(name, value);
+    }
+    return target;
+  }
+
+  #storedAuth(): Promise<Auth | undefined> {
+    this.#stored ??= storedAuth(this.home);
+    return this.#stored;
+  }
+
+  #otherOrigin({ origin }: URL): ConfigError {
+    return new ConfigError(
+      "origin",
+      `${this.home.origin} sends its callers to another origin, ${origin}, which gets no credentials unless you ` +
+        `allow it: pass allowOrigins: ["${origin}"], or --allow-origin ${origin} to the command.`,
+    );
+  }
+}
+
+function redirectTarget(from: URL, location: string, count: number): URL {
+  const url = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
+  const usable = url?.protocol === "https:" || (url?.protocol === "http:" && from.protocol === "http:");
+  if (url && usable && count <= MAX_REDIRECTS) return url;
+  const why = usable ? `more than ${MAX_REDIRECTS} times` : "to an address that is not safe to follow";
+  throw new ProtocolError("invalid-reply", `${displayUrl(from)} redirects ${why}.`, { outcome: "answered" });
+}

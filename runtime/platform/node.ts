@@ -1,0 +1,47 @@
+// What differs between platforms, for Node. `web.ts` exports the same names; both are imported as `#platform`.
+import type { Context, Script } from "node:vm";
+import type { Send, StoredAuth } from "../net/transport.js";
+
+/** Whether processes can be started and files read. */
+export const isNode: boolean = true;
+
+let undici: Send | undefined;
+
+/** Sends one HTTP request, following no redirect. */
+export const send: Send = (request) => {
+  if (undici) return undici(request);
+  return import("../net/undici.js").then((module) => {
+    undici = module.send;
+    return undici(request);
+  });
+};
+
+/** The sign-in that `toolnexus-gen login` stored for a peer's URL, if any. */
+export const storedAuth: StoredAuth = async (url) => (await import("../auth/stored.js")).storedAuth(url);
+
+let sandbox: { script: Script; context: Context } | undefined;
+
+/** Runs `work`, and throws if it takes longer than `ms`, even inside a regular expression. */
+export function bounded<T>(work: () => T, ms: number): T {
+  if (!sandbox) {
+    const vm = process.getBuiltinModule("node:vm");
+    sandbox = { script: new vm.Script("work()"), context: vm.createContext() };
+  }
+  sandbox.context.work = work;
+  try {
+    return sandbox.script.runInContext(sandbox.context, { timeout: Math.ceil(ms) });
+  } finally {
+    sandbox.context.work = undefined;
+  }
+}
+
+/** Bytes as base64. */
+export function toBase64(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString("base64");
+}
+
+/** Base64, in either alphabet, as bytes. */
+export function fromBase64(text: string): Uint8Array {
+  // A copy, since a small Buffer shares its memory with unrelated ones.
+  return new Uint8Array(Buffer.from(text, "base64"));
+}
