@@ -1,0 +1,48 @@
+import type { Call, TaskRef } from "../client/connection.js";
+import type { Contract } from "../contract/contract.js";
+import { ValidationError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
+import { ADCP, type Message, type Part } from "./model.js";
+import { filePart } from "./parts.js";
+
+/** The text of a `TextInput`. */
+export function inputText(input: unknown): string {
+  const text = isObject(input) && Object.keys(input).length === 1 ? input.task : input;
+  if (typeof text === "string") return text;
+  throw new ValidationError(
+    "invalid-input",
+    'This skill takes text: pass a string, or { task: "…" } with no other key.',
+  );
+}
+
+function inputPart({ a2a }: Contract, { operation, input }: Call): Part {
+  if (operation?.input === undefined) return { text: inputText(input) };
+  const data = input === undefined ? {} : input;
+  if (a2a?.extensions?.includes(ADCP)) return { data: { skill: operation.name, input: data } };
+  if (typeof data === "string") return { text: data };
+  return operation.textOnly ? { text: JSON.stringify(data) } : { data };
+}
+
+function answerPart(answer: unknown): Part {
+  if (typeof answer === "boolean") return { text: answer ? "yes" : "no" };
+  if (typeof answer !== "object") return { text: String(answer) };
+  const isTextInput = isObject(answer) && typeof answer.task === "string" && Object.keys(answer).length === 1;
+  return isTextInput ? { text: inputText(answer) } : { data: answer };
+}
+
+/** The message that starts a call's task, or that answers its question. */
+export function outgoingMessage(contract: Contract, call: Call): Message {
+  const { operation, options, resume } = call;
+  const ref = resume?.state as TaskRef | undefined;
+  const parts = [ref ? answerPart(resume?.answer) : inputPart(contract, call)];
+  for (const file of options.files ?? []) parts.push(filePart(file));
+  return {
+    messageId: crypto.randomUUID(),
+    role: "user",
+    parts,
+    contextId: ref ? ref.contextId : options.contextId,
+    taskId: ref?.taskId,
+    metadata: operation && { skillId: operation.name },
+    extensions: contract.a2a?.extensions,
+  };
+}

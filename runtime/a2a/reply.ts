@@ -1,0 +1,77 @@
+import type { CallResult, TaskRef } from "../client/connection.js";
+import type { TaskReport } from "../client/types.js";
+import { isSchema } from "../contract/schema.js";
+import { OperationError } from "../core/errors.js";
+import { asText } from "../core/json.js";
+import type { Pause } from "../core/pause.js";
+import type { Reply } from "../core/reply.js";
+import { oneLine } from "../core/text.js";
+import { isPaused, type Message, type Task } from "./model.js";
+import { dataOf, filesOf, textOf } from "./parts.js";
+
+/** The facts that every A2A reply carries in its `metadata`. */
+export interface CallFacts {
+  agent: string;
+  polls: number;
+  ms: number;
+}
+
+/** Where a task stands. */
+export function taskReport({ id, contextId, status }: Task): TaskReport {
+  return { id, contextId, state: status.state, text: textOf(status.message?.parts) };
+}
+
+/** A direct message as a reply. */
+export function messageReply(message: Message, facts: CallFacts): Reply {
+  const { parts, taskId, contextId } = message;
+  const metadata = { ...message.metadata, ...facts, taskId, state: "completed" };
+  return { data: dataOf(parts), text: textOf(parts), files: filesOf(parts), taskId, contextId, raw: message, metadata };
+}
+
+/** An agent's answer may be in its artifacts, its status message or its last message, and is looked for in that order. */
+function taskReply(task: Task, facts: CallFacts): Reply {
+  const { id: taskId, contextId, status, artifacts } = task;
+  const completed = status.state === "completed";
+  const last = completed && artifacts.length === 0 ? task.history.at(-1) : undefined;
+  const said = status.message?.parts ?? (last?.role === "agent" ? last.parts : []);
+  const made = artifacts.length === 1 ? (artifacts[0]?.parts ?? []) : artifacts.flatMap((artifact) => artifact.parts);
+  const statusText = textOf(said);
+  const madeText = artifacts
+    .map((artifact) => textOf(artifact.parts, ""))
+    .filter(Boolean)
+    .join("\n");
+  const data = dataOf(made);
+  return {
+    data: data === undefined ? dataOf(said) : data,
+    // For a task that did not complete, the status message is the question or the reason.
+    text: completed ? madeText || statusText : statusText || madeText,
+    files: filesOf(said.length > 0 ? [...made, ...said] : made),
+    taskId,
+    contextId,
+    raw: task,
+    metadata: { ...task.metadata, ...facts, taskId, state: status.state, ...(statusText && { statusText }) },
+  };
+}
+
+function taskPause({ id: taskId, contextId, status: { state, message } }: Task, prompt: string): Pause {
+  const { schema, url } = message?.metadata ?? {};
+  const asked = prompt || (message?.parts.length ? JSON.stringify(dataOf(message.parts)) : undefined);
+  return {
+    kind: state === "auth-required" ? "auth" : "question",
+    prompt: asked ?? "The agent needs more in order to go on.",
+    ...(isSchema(schema) && { schema }),
+    ...(asText(url) && { url: url as string }),
+    state: { taskId, contextId } satisfies TaskRef,
+  };
+}
+
+/** A settled task as a reply or a question. Throws an `OperationError` where it did not succeed. */
+export function taskResult(task: Task, facts: CallFacts): CallResult {
+  const reply = taskReply(task, facts);
+  const { state } = task.status;
+  if (isPaused(state)) return { reply, pause: taskPause(task, reply.text) };
+  if (state !== "failed" && state !== "canceled" && state !== "rejected") return { reply };
+  const reason = reply.text ? `: ${oneLine(reply.text)}` : ", with no reason given.";
+  const message = `Task ${oneLine(task.id, 80)} of ${facts.agent} ${state === "failed" ? state : `was ${state}`}${reason}`;
+  throw new OperationError(state, message, { outcome: "answered", reply, taskId: task.id });
+}

@@ -1,0 +1,14 @@
+export type { Artifact, Message, Part, Task, TaskStatus } from "./a2a/model.js";
+export { type ClientCredentialsOptions, clientCredentials } from "./auth/client-credentials.js";
+export * from "./client/shared.js";
+export type { UntypedClient } from "./client/types.js";
+export * from "./config/index.js";
+export { connect } from "./discover/connect.js";
+export * from "./frameworks/index.js";
+export * from "./loop/index.js";
+export * from "./mcp-server/index.js";
+export * from "./serve/index.js";
+export * from "./stores/index.js";
+export * from "./tasks/index.js";
+export type { Caller, ExecuteOptions, Progress, Tool, ToolResult, ToolSource } from "./tool/tool.js";
+export * from "./toolkit/index.js";
