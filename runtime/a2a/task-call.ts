@@ -114,14 +114,10 @@ export class TaskCall {
   /** Gets or cancels a task. Both are safe to repeat, and are tried `retries` more times after a passing fault. */
   async request(verb: Extract<Verb, "get" | "cancel">, taskId: string, retries: number): Promise<Task> {
     const { tracker } = this;
-    const { scope, options } = this.#call;
-    const onResult = (result: unknown, route: Route) => {
-      tracker.take(result, route);
-      return true;
-    };
+    const { scope } = this.#call;
     for (let attempt = 0; ; attempt++) {
       try {
-        await this.#router.request({ verb, taskId, callHeaders: options.headers, scope, onResult });
+        await this.#follow(verb, taskId);
         if (tracker.task && !tracker.message) return tracker.task;
         throw new ProtocolError("invalid-reply", "The agent did not answer with the task.", { outcome: "unknown" });
       } catch (error) {
@@ -150,14 +146,10 @@ export class TaskCall {
   /** Resolves to whether another subscription is worth trying. */
   async #subscribe(taskId: string): Promise<boolean> {
     const { tracker } = this;
-    const { scope, options } = this.#call;
-    const onResult = (result: unknown, route: Route) => {
-      tracker.take(result, route);
-      return tracker.settled;
-    };
+    const { scope } = this.#call;
     tracker.gap = true;
     try {
-      await this.#router.request({ verb: "subscribe", taskId, callHeaders: options.headers, scope, onResult });
+      await this.#follow("subscribe", taskId);
       return true;
     } catch (error) {
       scope.check();
@@ -165,6 +157,20 @@ export class TaskCall {
       return isTransient(error);
     } finally {
       tracker.message = undefined;
+    }
+  }
+
+  /** Bytes count as progress on the scope that they arrive under, so a poll with no news gets one of its own. */
+  async #follow(verb: Verb, taskId: string): Promise<void> {
+    const scope = new Scope(this.#call.scope);
+    const onResult = (result: unknown, route: Route) => {
+      this.tracker.take(result, route);
+      return verb !== "subscribe" || this.tracker.settled;
+    };
+    try {
+      await this.#router.request({ verb, taskId, callHeaders: this.#call.options.headers, scope, onResult });
+    } finally {
+      scope.close();
     }
   }
 

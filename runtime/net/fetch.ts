@@ -41,6 +41,7 @@ export function sendWith(fetch: Fetch): Send {
               throw failure(error, true);
             });
             if (done) return;
+            outer.touch();
             onChunk(value);
           }
         } finally {
