@@ -1,0 +1,97 @@
+import { toBase64 } from "#platform";
+import { ConfigError } from "../core/errors.js";
+import type { FileData } from "../core/reply.js";
+
+/** A file in a conversation. Its bytes are a `data:` URL, so that a conversation is plain JSON. */
+export interface MessageFile {
+  name?: string | undefined;
+  mediaType?: string | undefined;
+  url: string;
+}
+
+/** A call as the model wrote it. */
+export interface ToolCall {
+  /** Unique within its message. */
+  id: string;
+  name: string;
+  /** JSON text, which may be faulty. */
+  arguments: string;
+}
+
+/** A prompt. */
+export interface UserMessage {
+  role: "user";
+  content: string;
+  files?: MessageFile[] | undefined;
+  /** The `key` of the run that it started. */
+  key?: string | undefined;
+}
+
+/** One turn of the model. */
+export interface AssistantMessage {
+  role: "assistant";
+  content: string;
+  toolCalls?: ToolCall[] | undefined;
+  /** The turn as it was received, signed reasoning included. It is replayed to the same model, and to no other. */
+  native?: { from: string; data: unknown } | undefined;
+}
+
+/** The result of one call. */
+export interface ToolMessage {
+  role: "tool";
+  toolCallId: string;
+  name: string;
+  content: string;
+  isError: boolean;
+  files?: MessageFile[] | undefined;
+}
+
+/** One entry of a conversation, in the same form for every provider. Never change one: its encoding is cached. */
+export type ChatMessage = UserMessage | AssistantMessage | ToolMessage;
+
+/** Files as a message holds them. */
+export function messageFiles(files: readonly FileData[]): MessageFile[] {
+  return files.map((file) => {
+    const { name, mediaType, bytes, url } = Object(file) as FileData;
+    const about = { ...(name && { name }), ...(mediaType && { mediaType }) };
+    if (bytes instanceof Uint8Array) return { ...about, url: `data:${essence(mediaType)};base64,${toBase64(bytes)}` };
+    if (typeof url === "string") return { ...about, url };
+    throw new ConfigError("usage", "A file needs either `bytes`, a Uint8Array, or a `url`.");
+  });
+}
+
+/** A media type in lower case, without its parameters. */
+export function essence(mediaType: string | undefined): string {
+  return /^[\w.+-]+\/[\w.+-]+/.exec(mediaType ?? "")?.[0].toLowerCase() ?? "application/octet-stream";
+}
+
+/** The result of `call`. */
+export function toolMessage(call: ToolCall, content: string, isError: boolean, files?: FileData[]): ToolMessage {
+  const message: ToolMessage = { role: "tool", toolCallId: call.id, name: call.name, content, isError };
+  if (files?.length) message.files = messageFiles(files);
+  return message;
+}
+
+/** Results are stored as they come. This puts those from `start` on in the order of their calls, in place. */
+export function sortResults(messages: ChatMessage[], start = 0): void {
+  for (let i = start; i < messages.length; i++) {
+    const turn = messages[i];
+    if (turn?.role !== "assistant" || !turn.toolCalls || turn.toolCalls.length < 2) continue;
+    const places = new Map(turn.toolCalls.map((call, place) => [call.id, place]));
+    const results: ToolMessage[] = [];
+    for (let next = messages[i + 1]; next?.role === "tool"; next = messages[i + 1 + results.length]) results.push(next);
+    results.sort((a, b) => (places.get(a.toolCallId) ?? 0) - (places.get(b.toolCallId) ?? 0));
+    for (const result of results) messages[++i] = result;
+  }
+}
+
+/** The calls of the last model turn that have no result yet. */
+export function openCalls(messages: readonly ChatMessage[]): ToolCall[] {
+  const answered = new Set<string>();
+  for (let i = messages.length - 1; i >= 0; i--) {
+    const message = messages[i];
+    if (message?.role === "tool") answered.add(message.toolCallId);
+    else return (message?.role === "assistant" && message.toolCalls?.filter(({ id }) => !answered.has(id))) || [];
+  }
+  return [];
+}

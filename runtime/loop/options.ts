@@ -1,0 +1,156 @@
+import type { ConversationStore } from "../conversations/store.js";
+import { ConfigError } from "../core/errors.js";
+import type { JsonObject } from "../core/json.js";
+import { checkOptions, checkPositive } from "../core/options.js";
+import type { WaitFor } from "../core/pause.js";
+import type { FileData } from "../core/reply.js";
+import type { Scope } from "../core/scope.js";
+import type { Auth, Fetch } from "../net/transport.js";
+import type { Caller } from "../tool/tool.js";
+import type { Schema } from "../toolkit/schema.js";
+import type { Toolkit } from "../toolkit/toolkit.js";
+import type { Hooks, MetricEvent } from "./hooks.js";
+import type { ChatMessage } from "./messages.js";
+import type { RunEvent } from "./result.js";
+
+/** The provider's wire format: Chat Completions and the servers that copy it, Responses, or Anthropic's Messages. */
+export type ModelStyle = "openai" | "openai-responses" | "anthropic";
+
+/** A language model of the Vercel AI SDK, such as `google("gemini-2.5-pro")`. */
+export interface SdkLanguageModel {
+  readonly specificationVersion: "v2" | "v3" | "v4";
+  readonly provider: string;
+  readonly modelId: string;
+  doGenerate(options: never): PromiseLike<unknown>;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+/** The limits of one run. Past one, it ends `incomplete` and names the limit. */
+export interface Budget {
+  /** The most model turns. Default: 25. */
+  maxTurns?: number | undefined;
+  /** No model is called once the run, with its sub-agents, has used this many tokens. Default: no limit. */
+  maxTotalTokens?: number | undefined;
+  /** The most milliseconds, without the time spent in `waitFor`. Default: no limit. */
+  timeout?: number | undefined;
+}
+
+/** What a client sets for all its runs, and one run may set for itself. */
+export interface RunSettings extends Budget {
+  /** The longest reply of one turn. Default: the provider's, and 8192 for Anthropic, which requires one. */
+  maxOutputTokens?: number | undefined;
+  /** More fields for the request body, in the provider's words, such as `temperature` or `thinking`. */
+  params?: JsonObject | undefined;
+  /** Answers approvals, questions and sign-ins, so that the run goes on. Without an answer it ends `pending`. */
+  waitFor?: WaitFor | undefined;
+}
+
+/** The options of `createClient`. */
+export interface LlmClientOptions extends RunSettings {
+  /** The model's name at the provider, or a language model of the Vercel AI SDK. */
+  model: string | SdkLanguageModel;
+  /** Default: `anthropic` where `baseUrl` is Anthropic's, else `openai`. */
+  style?: ModelStyle | undefined;
+  /** Default: the address of the style's own provider. `${VAR}` expands. */
+  baseUrl?: string | undefined;
+  /** `${VAR}` expands. Default: the provider's usual variable, for that provider's own host only. */
+  apiKey?: string | undefined;
+  /** Sent with every request. `${VAR}` expands. */
+  headers?: Record<string, string> | undefined;
+  /** Gives short-lived credentials for each request, and is asked once more after a 401. */
+  auth?: Auth | undefined;
+  /** Used in place of the built-in HTTP client. */
+  fetch?: Fetch | undefined;
+  systemPrompt?: string | undefined;
+  /** Whether replies are asked for as streams. Default: where someone listens, in `stream` or with `onEvent`. */
+  stream?: boolean | undefined;
+  /** How often a failed model call is tried again. Default: 2. */
+  retries?: number | undefined;
+  /** How many milliseconds the provider may be silent. Default: 600000. */
+  idleTimeout?: number | undefined;
+  /** Where conversations are kept. Default: `"memory"`. */
+  store?: "memory" | `file:${string}` | ConversationStore | undefined;
+  hooks?: Hooks | undefined;
+  /** Told of each model call, retry, tool call and run. If it throws, nothing is harmed. */
+  onMetric?: ((event: MetricEvent) => unknown) | undefined;
+}
+
+/** What every way to start or go on with a run takes. */
+export interface CommonRunOptions<S extends Schema | undefined = Schema | undefined> extends RunSettings {
+  /** The tools and skills that the model may use. */
+  toolkit?: Toolkit | undefined;
+  /** Added to the client's system prompt. */
+  system?: string | undefined;
+  /** The shape of the answer. The result's `data` has its type, and was checked against it. */
+  outputSchema?: S;
+  /** Stops the model call and the tools. The run rejects with an `AbortError`. */
+  signal?: AbortSignal | undefined;
+  /** The package's own, cheaper form of `signal`. */
+  scope?: Scope | undefined;
+  /** Told of everything that `stream` would yield, but for `done`. */
+  onEvent?: ((event: RunEvent) => void) | undefined;
+  /** On whose behalf the run is. Tools, hooks and sub-agents see it. */
+  caller?: Caller | undefined;
+  /** The run is for a remote caller, so questions end it `pending`, and only approvals go to `waitFor`. */
+  served?: boolean | undefined;
+  /** Used in place of the client's store. */
+  store?: ConversationStore | undefined;
+}
+
+/** The options of `run`. */
+export interface RunOptions<S extends Schema | undefined = Schema | undefined> extends CommonRunOptions<S> {
+  /** Images and documents that go with the prompt. A `url` is passed to the provider, and never fetched here. */
+  files?: FileData[] | undefined;
+  /** What was said before, such as an earlier result's `messages`. */
+  history?: readonly ChatMessage[] | undefined;
+}
+
+/** The options of `ask`. */
+export interface AskRunOptions<S extends Schema | undefined = Schema | undefined>
+  extends Omit<RunOptions<S>, "history"> {
+  /** The conversation to go on in. Default: a new one, named in the result. */
+  id?: string | undefined;
+  /**
+   * Names this run, so that asking again is safe, after a crash too: the prompt is not added twice, and the run goes
+   * on from its saved progress or gives its stored result.
+   */
+  key?: string | undefined;
+}
+
+/** The options of `resume`. */
+export interface ResumeOptions<S extends Schema | undefined = Schema | undefined> extends CommonRunOptions<S> {
+  /** By the `id` of each pending item: `true` or `false` for an approval or a sign-in, else text or an object. */
+  answers?: Record<string, unknown> | undefined;
+  /** The `key` that the run was asked with. With it, answers that were already taken are ignored, not refused. */
+  key?: string | undefined;
+}
+
+const BUDGET = ["maxTurns", "maxTotalTokens", "timeout"];
+const SETTINGS = [...BUDGET, "maxOutputTokens", "params", "waitFor"];
+const COMMON = [...SETTINGS, ..."toolkit system outputSchema signal scope onEvent caller served store".split(" ")];
+
+/** The options that say where a provider is, which an AI SDK model has of its own. */
+export const PROVIDER_OPTIONS = ["style", "baseUrl", "apiKey", "headers", "auth", "fetch"] as const;
+
+const KNOWN = {
+  createClient: [
+    ...SETTINGS,
+    ...PROVIDER_OPTIONS,
+    ..."model systemPrompt stream retries idleTimeout store hooks onMetric".split(" "),
+  ],
+  run: [...COMMON, "files", "history"],
+  ask: [...COMMON, "files", "id", "key"],
+  resume: [...COMMON, "answers", "key"],
+  budget: BUDGET,
+};
+
+/** Throws for an unknown option, or for a setting that cannot be meant. */
+export function checkSettings(options: RunSettings, kind: keyof typeof KNOWN, what: string = kind): void {
+  if (Object(options).maxTokens !== undefined) {
+    const choice = 'Use "maxTotalTokens" for a whole run, or the client\'s "maxOutputTokens" for one reply.';
+    throw new ConfigError("usage", `Unknown option "maxTokens" for ${what}. ${choice}`);
+  }
+  checkOptions(options, KNOWN[kind], what);
+  const { maxTurns, maxTotalTokens, timeout, maxOutputTokens } = options;
+  checkPositive({ maxTurns, maxTotalTokens, timeout, maxOutputTokens });
+}

@@ -1,0 +1,63 @@
+import type { Pending } from "../core/pause.js";
+import type { Progress } from "../tool/tool.js";
+import type { ChatMessage } from "./messages.js";
+import type { Usage } from "./usage.js";
+
+/** What stopped a run early: one of your limits, the model's context window, a refusal, or the provider's filter. */
+export type RunLimit =
+  | "maxTurns"
+  | "maxTotalTokens"
+  | "timeout"
+  | "maxOutputTokens"
+  | "contextWindow"
+  | "refusal"
+  | "contentFilter";
+
+/** A call that has its result. */
+export interface ToolCallRecord {
+  id: string;
+  name: string;
+  /** The arguments that the model gave: parsed, or its text where that is not JSON. */
+  args: unknown;
+  /** What the model was shown. */
+  output: string;
+  isError: boolean;
+}
+
+interface RunFacts {
+  /** The stored conversation. A plain `run` has one only when it ends `pending`. */
+  id: string | undefined;
+  /** The text of the model's last turn. */
+  text: string;
+  /** The whole conversation, without the system prompt. */
+  messages: ChatMessage[];
+  /** This run's finished calls, those from before a pause included. */
+  toolCalls: ToolCallRecord[];
+  toolCallCount: number;
+  /** How many times this run's model answered. */
+  turns: number;
+  /** This run's tokens, with those of its sub-agents. */
+  usage: Usage;
+  /** The model that answered, as the provider names it. */
+  model: string;
+  /** What a `pending` run waits for; otherwise empty. */
+  pending: Pending[];
+}
+
+/** How a run ended. `data` is the answer, checked against `outputSchema`, once `status` is `done`. */
+export type RunResult<Data = unknown> = RunFacts &
+  (
+    | { status: "done"; data: Data; limit?: undefined }
+    | { status: "pending"; id: string; data: undefined; limit?: undefined }
+    | { status: "incomplete"; data: undefined; limit: RunLimit }
+  );
+
+/** What happens during a run. A `turn` follows each reply's text; unless it is `final`, that text is not the answer. */
+export type RunEvent<Data = unknown> =
+  | { type: "text"; text: string }
+  | { type: "reasoning"; text: string }
+  | { type: "turn"; turn: number; usage: Usage; final: boolean }
+  | { type: "tool-call"; id: string; name: string; args: unknown }
+  | ({ type: "tool-progress"; id: string; name: string } & Progress)
+  | ({ type: "tool-result" } & ToolCallRecord)
+  | { type: "done"; result: RunResult<Data> };

@@ -1,0 +1,42 @@
+/** Token counts, alike for every provider. One that is not reported is 0. */
+export interface Usage {
+  /** All input, cached or not. */
+  inputTokens: number;
+  /** All output, reasoning included. */
+  outputTokens: number;
+  totalTokens: number;
+  /** The part of the input that was read from the provider's cache. */
+  cacheReadTokens: number;
+  /** The part of the input that was written to it. */
+  cacheWriteTokens: number;
+  /** The part of the output that was reasoning. */
+  reasoningTokens: number;
+}
+
+/** A provider's figure as a count. */
+export function count(value: unknown): number {
+  return Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : 0;
+}
+
+/** A provider's figures as `Usage`. With none, all is 0. */
+export function usageOf(input?: unknown, output?: unknown, read?: unknown, write?: unknown, reasoning?: unknown): Usage {
+  return {
+    inputTokens: count(input),
+    outputTokens: count(output),
+    totalTokens: count(input) + count(output),
+    cacheReadTokens: count(read),
+    cacheWriteTokens: count(write),
+    reasoningTokens: count(reasoning),
+  };
+}
+
+/** The sum of two counts. */
+export function addUsage(a: Usage, b: Usage): Usage {
+  return usageOf(
+    a.inputTokens + b.inputTokens,
+    a.outputTokens + b.outputTokens,
+    a.cacheReadTokens + b.cacheReadTokens,
+    a.cacheWriteTokens + b.cacheWriteTokens,
+    a.reasoningTokens + b.reasoningTokens,
+  );
+}
