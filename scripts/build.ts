@@ -4,7 +4,7 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { licenceNotices } from "./licences.js";
-import { noFormats, typescriptFromTsMorph } from "./plugins.js";
+import { mcpWithoutAjv, noFormats, typescriptFromTsMorph } from "./plugins.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
@@ -48,7 +48,8 @@ const forNode = {
 
 // Start-up is mostly module loading. The library inlines the parts of libraries that every call needs, and the
 // command all that it can.
-const ON_EVERY_PATH = /^(undici\/|zod|@cfworker\/|eventsource-parser|fastest-levenshtein|jsonc-parser)/;
+const ON_EVERY_PATH =
+  /^(undici\/|zod|@modelcontextprotocol\/|@cfworker\/|eventsource-parser|fastest-levenshtein|jsonc-parser)/;
 const ALL_BUT_THE_LARGE = /^(?!(ts-morph|bullmq|ioredis|undici)$)/;
 
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
@@ -67,7 +68,7 @@ const results = await Promise.all([
       testing: "runtime/testing/index.ts",
       redis: "runtime/redis/index.ts",
     },
-    plugins: [noFormats, typescriptFromTsMorph, external(ON_EVERY_PATH)],
+    plugins: [noFormats, mcpWithoutAjv, typescriptFromTsMorph, external(ON_EVERY_PATH)],
   }),
   build({
     ...forNode,
@@ -75,7 +76,7 @@ const results = await Promise.all([
     entryPoints: { main: "generator/main.ts" },
     minifyWhitespace: true,
     minifySyntax: true,
-    plugins: [noFormats, typescriptFromTsMorph, external(ALL_BUT_THE_LARGE)],
+    plugins: [noFormats, mcpWithoutAjv, typescriptFromTsMorph, external(ALL_BUT_THE_LARGE)],
   }),
   build({
     ...common,

@@ -18,3 +18,18 @@ export const typescriptFromTsMorph: Plugin = {
     onLoad({ filter: /.*/, namespace: "shim" }, () => ({ contents: 'module.exports = require("ts-morph").ts;' }));
   },
 };
+
+/** The MCP SDKs' platform module brings in Ajv, which is never used: values are checked by our own validator. */
+export const mcpWithoutAjv: Plugin = {
+  name: "mcp-without-ajv",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^@modelcontextprotocol\/(client|server)\/_shims$/ }, () => ({
+      path: "shims",
+      namespace: "mcp",
+    }));
+    onLoad({ filter: /.*/, namespace: "mcp" }, () => ({
+      contents: `export const CORS_IS_POSSIBLE = false, process = globalThis.process;
+        export class DefaultJsonSchemaValidator {}`,
+    }));
+  },
+};

@@ -1,6 +1,6 @@
 import type { AgentAddress, AgentEndpoint } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
-import { asList, asObject, asText, defined, field, isObject, type JsonObject } from "../core/json.js";
+import { asList, asObject, asText, asWord, defined, field, isObject, type JsonObject } from "../core/json.js";
 import { oneLine } from "../core/text.js";
 
 const WILDCARD = /^(0\.0\.0\.0|\[::\])$/;
@@ -47,7 +47,7 @@ function meanings(written: string | undefined, from: URL | undefined): string[] 
   // The agent names the port that it listens on, which a proxy or a container may have mapped to the card's.
   const here = from.origin + url.pathname + url.search;
   url.hostname = from.hostname;
-  return [here, url.href];
+  return url.protocol === from.protocol ? [here, url.href] : [here];
 }
 
 /** Reads where and how an agent is called. Throws where a card lists interfaces and none can be used. */
@@ -68,7 +68,7 @@ export function readAddress(card: JsonObject, from: URL | undefined): AgentAddre
     const binding = bindingOf(transport);
     const written = asText(entry.url ?? field(entry, "baseUrl"))?.trim();
     // The version at the top of a card is often wrong; that of an interface is only sometimes so.
-    const claimed = current.includes(entry) ? String(field(entry, "protocolVersion") ?? "1") : "";
+    const claimed = current.includes(entry) ? asWord(field(entry, "protocolVersion")) || "1" : "";
     const version = /^v?1(\.|$)/.test(claimed) ? "1.0" : /^v?0\./.test(claimed) ? "0.3" : undefined;
     const urls = meanings(written, from);
     if (!binding) unusable.add(`the binding "${transport}"`);

@@ -8,6 +8,7 @@ import {
   asObject,
   asText,
   asTexts,
+  asWord,
   defined,
   field,
   isDeeperThan,
@@ -51,7 +52,7 @@ function parametersSchema(value: unknown): JsonSchema | undefined {
       schema,
       ...rest
     } = typeof item === "string" ? ({ type: item } as JsonObject) : asObject(item);
-    const known = JSON_TYPES.has(String(type).toLowerCase()) && { type: String(type).toLowerCase() };
+    const known = JSON_TYPES.has(asWord(type)) && { type: asWord(type) };
     properties.push([name, { ...known, ...rest, ...asObject(schema) }]);
     if (needed === true) required.push(name);
   }

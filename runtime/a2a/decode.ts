@@ -1,6 +1,6 @@
 // Reads A2A objects by their shape, whichever dialect wrote them. Each reader throws a `ProtocolError`.
 import { ProtocolError } from "../core/errors.js";
-import { asList, asObject, asText, asTexts, isObject, type JsonObject } from "../core/json.js";
+import { asList, asObject, asText, asTexts, asWord, isObject, type JsonObject } from "../core/json.js";
 import { oneLine } from "../core/text.js";
 import {
   type Artifact,
@@ -36,10 +36,9 @@ const metadataOf = (wire: JsonObject) => (isObject(wire.metadata) ? wire.metadat
 
 /** A state in any dialect's spelling. */
 export function decodeState(value: unknown): TaskState {
-  const state =
-    STATES.get(value) ?? STATES.get(String(value).toLowerCase().replace("task_state_", "").replaceAll("_", "-"));
+  const state = STATES.get(value) ?? STATES.get(asWord(value).replace("task_state_", "").replaceAll("_", "-"));
   if (state) return state;
-  throw invalid(`"${oneLine(String(value), 40)}" is not a task state`);
+  throw invalid(`"${oneLine(asWord(value), 40)}" is not a task state`);
 }
 
 function decodeContent(wire: JsonObject, nested: boolean): Part {
@@ -66,7 +65,10 @@ function decodeParts(value: unknown, nested: boolean): Part[] {
     const mediaType = asText(file.mediaType ?? file.mimeType ?? file.media_type ?? file.mime_type);
     if (filename) part.filename = filename;
     if (mediaType) part.mediaType = mediaType;
-    if (isObject(wire.metadata)) part.metadata = wire.metadata;
+    if (isObject(wire.metadata)) {
+      const { [WRAPPED_DATA]: _, ...metadata } = wire.metadata;
+      if (Object.keys(metadata).length > 0) part.metadata = metadata;
+    }
     return part;
   });
 }

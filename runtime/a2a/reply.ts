@@ -6,7 +6,7 @@ import { asText } from "../core/json.js";
 import type { Pause } from "../core/pause.js";
 import type { Reply } from "../core/reply.js";
 import { oneLine } from "../core/text.js";
-import { isPaused, type Message, type Task } from "./model.js";
+import { isPaused, type Message, type Part, type Task } from "./model.js";
 import { dataOf, filesOf, textOf } from "./parts.js";
 
 /** The facts that every A2A reply carries in its `metadata`. */
@@ -14,6 +14,12 @@ export interface CallFacts {
   agent: string;
   polls: number;
   ms: number;
+}
+
+/** Marks a reply whose `data` is a list of several parts' values. */
+function dataCount(parts: Part[]): { dataParts: number } | undefined {
+  const dataParts = parts.filter((part) => part.data !== undefined).length;
+  return dataParts > 1 ? { dataParts } : undefined;
 }
 
 /** Where a task stands. */
@@ -24,7 +30,7 @@ export function taskReport({ id, contextId, status }: Task): TaskReport {
 /** A direct message as a reply. */
 export function messageReply(message: Message, facts: CallFacts): Reply {
   const { parts, taskId, contextId } = message;
-  const metadata = { ...message.metadata, ...facts, taskId, state: "completed" };
+  const metadata = { ...message.metadata, ...facts, taskId, state: "completed", ...dataCount(parts) };
   return { data: dataOf(parts), text: textOf(parts), files: filesOf(parts), taskId, contextId, raw: message, metadata };
 }
 
@@ -40,16 +46,23 @@ function taskReply(task: Task, facts: CallFacts): Reply {
     .map((artifact) => textOf(artifact.parts, ""))
     .filter(Boolean)
     .join("\n");
-  const data = dataOf(made);
+  const carriers = made.some((part) => part.data !== undefined) ? made : said;
   return {
-    data: data === undefined ? dataOf(said) : data,
+    data: dataOf(carriers),
     // For a task that did not complete, the status message is the question or the reason.
     text: completed ? madeText || statusText : statusText || madeText,
     files: filesOf(said.length > 0 ? [...made, ...said] : made),
     taskId,
     contextId,
     raw: task,
-    metadata: { ...task.metadata, ...facts, taskId, state: status.state, ...(statusText && { statusText }) },
+    metadata: {
+      ...task.metadata,
+      ...facts,
+      taskId,
+      state: status.state,
+      ...(statusText && { statusText }),
+      ...dataCount(carriers),
+    },
   };
 }
 

@@ -12,6 +12,8 @@ export interface Call {
   options: CallOptions;
   /** Keeps the time. The connection calls `touch()` on progress, and stops the peer's work when it aborts. */
   scope: Scope;
+  /** The remote caller on whose behalf the call is made, so that a question reaches no other. */
+  caller?: string | undefined;
   /** Present where someone listens. */
   emit?: ((event: PeerEvent) => void) | undefined;
   /** Goes on from a `Pause` (with an answer), or from a `checkpoint` (without one). */

@@ -98,6 +98,10 @@ export class Session {
         reply.data = isText ? reply.text : json;
       }
       problem = check(reply.data);
+      // Of several data parts, the result is the last one that fits.
+      const parts = problem && reply.metadata.dataParts && Array.isArray(reply.data) ? reply.data : [];
+      const fitting = parts.findLast((part) => !check(part));
+      if (fitting !== undefined) [reply.data, problem] = [fitting, undefined];
     } catch (error) {
       const { message } = error as Error;
       throw new ValidationError("invalid-schema", `The output of ${this.#label(operation)}: ${message}`, details);

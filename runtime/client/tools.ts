@@ -39,7 +39,16 @@ function wrap(session: Session, name: string, operation: Operation | undefined, 
         else if (event.type === "status" && event.text) onProgress?.({ message: event.text });
       };
       const parent = scopeOf(options);
-      const request: Request = { operation, input, options: {}, parent, resume, checkpoint, emit: onProgress && emit };
+      const request: Request = {
+        operation,
+        input,
+        options: {},
+        parent,
+        resume,
+        checkpoint,
+        caller: options.caller?.id,
+        emit: onProgress && emit,
+      };
       const started = performance.now();
       try {
         if (answers) return replyResult(await session.run(request));

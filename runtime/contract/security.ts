@@ -1,4 +1,4 @@
-import { asObject, asText, defined, field, isObject, type JsonObject } from "../core/json.js";
+import { asObject, asText, asWord, defined, field, isObject, type JsonObject } from "../core/json.js";
 import type { SecurityScheme } from "./contract.js";
 
 // A2A 1.0 wraps each scheme in a key that names its type.
@@ -19,18 +19,18 @@ function unwrap(scheme: JsonObject): JsonObject {
 }
 
 function readScheme(scheme: JsonObject, base: URL | undefined): SecurityScheme | undefined {
-  const type = String(scheme.type).toLowerCase();
+  const type = asWord(scheme.type);
   const address = (value: unknown) => {
     const text = asText(value);
     const url = text && URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
     return url && /^https?:$/.test(url.protocol) ? url.href : undefined;
   };
   if (type === "apikey") {
-    const place = String(scheme.in ?? scheme.location).toLowerCase();
+    const place = asWord(scheme.in ?? scheme.location);
     const name = asText(scheme.name);
     return name ? { type: "apiKey", in: place === "query" || place === "cookie" ? place : "header", name } : undefined;
   }
-  const httpScheme = type === "http" ? String(scheme.scheme).toLowerCase() : type;
+  const httpScheme = type === "http" ? asWord(scheme.scheme) : type;
   if (httpScheme === "bearer" || httpScheme === "basic") return { type: httpScheme };
   if (type !== "oauth2" && type !== "openidconnect") return undefined;
   const flows = asObject(scheme.flows);

@@ -21,11 +21,15 @@ const PLAIN_PATTERN = /^\^[^*+?{(|]*(?:(?:[*+]|\{\d+,?\d*\})[^*+?{(|]*)?$/;
 // These say only that something inside them failed.
 const WRAPPERS = /^(properties|items|prefixItems|patternProperties|\$ref|allOf|if|false)$/;
 
-function isUsablePattern(pattern: unknown): boolean {
+/** A pattern as Unicode mode reads it, which refuses needless escapes such as `\_`; `undefined` if it cannot. */
+function usablePattern(pattern: unknown): string | undefined {
+  if (typeof pattern !== "string") return undefined;
+  const hex = (char: string) => `\\x${char.charCodeAt(0).toString(16)}`;
+  const usable = pattern.replace(/\\(.)/gs, (pair, char) => (/[ !"#%&',:;<=>@_`~-]/.test(char) ? hex(char) : pair));
   try {
-    return typeof pattern === "string" && Boolean(new RegExp(pattern, "u"));
+    return new RegExp(usable, "u") && usable;
   } catch {
-    return false;
+    return undefined;
   }
 }
 
@@ -41,7 +45,10 @@ function prepare(root: JsonSchema, open: boolean): { schema: JsonSchema; slow: b
     if (schema !== root) delete result.$id;
     relink(result);
     if (!Array.isArray(result.required)) delete result.required;
-    if (!isUsablePattern(result.pattern)) delete result.pattern;
+    result.pattern = usablePattern(result.pattern);
+    // Draft-07's way to write a tuple.
+    if (Array.isArray(result.items))
+      Object.assign(result, { prefixItems: result.items, items: result.additionalItems });
     // OpenAPI 3.0's way to allow null, and draft 4's way to exclude a bound.
     if (result.nullable === true && typeof result.type === "string") result.type = [result.type, "null"];
     for (const [flag, bound] of [

@@ -59,3 +59,8 @@ export function isDeeperThan(value: unknown, levels: number): boolean {
 export function field(object: JsonObject, name: string): unknown {
   return object[name] ?? object[name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)] ?? undefined;
 }
+
+/** A string or number in lower case, for comparing with a known word. Anything else gives an empty string. */
+export function asWord(value: unknown): string {
+  return typeof value === "string" || typeof value === "number" ? String(value).toLowerCase() : "";
+}

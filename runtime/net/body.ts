@@ -68,9 +68,14 @@ export function parseReply(text: string, url: URL): unknown {
 }
 
 /** Calls `onEvent` for each server-sent event, until the body ends or is discarded. One event is limited in size. */
-export function readEvents(response: HttpResponse, onEvent: (event: EventSourceMessage) => void): Promise<void> {
+export function readEvents(
+  response: HttpResponse,
+  onEvent: (event: EventSourceMessage) => void,
+  onRetry?: (ms: number) => void,
+): Promise<void> {
   const parser = createParser({
     onEvent,
+    onRetry,
     maxBufferSize: MAX_REPLY_BYTES,
     onError(error) {
       if (error.type === "max-buffer-size-exceeded") throw tooLarge(response.url, MAX_REPLY_BYTES);

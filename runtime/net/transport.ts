@@ -26,6 +26,8 @@ export interface HttpResponse {
   read(onChunk: (chunk: Uint8Array) => void): Promise<void>;
   /** Lets go of the rest of the body. */
   discard(): void;
+  /** Lets the process end while this response is still open, on platforms where it would not. */
+  unref?(): void;
 }
 
 /** Sends one request. Rejects with a `ConnectionError`, or with the reason of the request's scope. */

@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import type { Transform } from "node:stream";
 import type { Dispatcher } from "undici";
 import { currentDispatcher } from "./dispatcher.js";
@@ -5,6 +6,13 @@ import { type HttpResponse, networkError, type RawRequest, type Send } from "./t
 
 // How long a body that nobody wants may take to end. One that ends in time leaves its connection reusable.
 const LINGER_MS = 100;
+
+// A handler is not given its socket, but undici announces it right after `onConnect`.
+let connecting: Exchange | undefined;
+process.getBuiltinModule("node:diagnostics_channel").subscribe("undici:client:sendHeaders", (message) => {
+  if (connecting) connecting.socket = (message as { socket?: Socket }).socket;
+  connecting = undefined;
+});
 
 function decompressor(encoding: string | undefined): Transform | undefined {
   if (encoding === undefined) return undefined;
@@ -21,6 +29,7 @@ class Exchange implements HttpResponse {
   readonly url: URL;
   status = 0;
   headers: Record<string, string | undefined> = {};
+  socket: Socket | undefined;
   readonly #request: RawRequest;
   readonly #forget: () => void;
   #resolve: (response: HttpResponse) => void;
@@ -32,6 +41,7 @@ class Exchange implements HttpResponse {
   #onEnd: (() => void) | undefined;
   #end: { error?: unknown } | undefined;
   #received = false;
+  #unreferenced = false;
 
   constructor(request: RawRequest, resolve: (response: HttpResponse) => void, reject: (error: unknown) => void) {
     this.url = request.url;
@@ -42,11 +52,13 @@ class Exchange implements HttpResponse {
   }
 
   onConnect(abort: (reason?: Error) => void): void {
+    this.#abort = abort;
     if (this.#end) abort();
-    else this.#abort = abort;
+    else connecting = this;
   }
 
   onHeaders(status: number, raw: Buffer[]): boolean {
+    if (connecting === this) connecting = undefined;
     if (status < 200) return true;
     this.status = status;
     for (let i = 0; i < raw.length; i += 2) {
@@ -72,6 +84,8 @@ class Exchange implements HttpResponse {
 
   onComplete(): void {
     this.#received = true;
+    // The socket goes back to the pool as it came.
+    if (this.#unreferenced) this.socket?.ref();
     if (this.#inflate) this.#inflate.end();
     else this.#finish({});
   }
@@ -101,6 +115,12 @@ class Exchange implements HttpResponse {
     queueMicrotask(() => {
       if (!this.#received) setTimeout(() => this.#hangUp(), LINGER_MS).unref();
     });
+  }
+
+  unref(): void {
+    if (this.#received) return;
+    this.#unreferenced = true;
+    this.socket?.unref();
   }
 
   #deliver(chunk: Uint8Array): void {
