@@ -1,0 +1,56 @@
+import type { Exchange, Question } from "./exchange.js";
+
+// How long the other calls get to finish, and so to show that the question is not theirs.
+const PATIENCE_MS = 500;
+
+/**
+ * Finds the call that a question belongs to, where the transport does not say: before 2026-07-28, a question on stdio
+ * or on a standing stream names none. The call that asks cannot finish unanswered, so it is among those that were
+ * running when the question came and still are. Where that leaves several, order decides, but never between
+ * different callers: such a question is held until it is certain, and refused if it never can be.
+ */
+export class Askers {
+  #held: { question: Question; suspects: Exchange[] }[] = [];
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  readonly #refuse: (question: Question) => void;
+
+  constructor(refuse: (question: Question) => void) {
+    this.#refuse = refuse;
+  }
+
+  /** Takes a question, and the calls that are under way, oldest first. */
+  add(question: Question, calls: Exchange[]): void {
+    // A call that waits for an answer rarely asks again, but may.
+    const free = calls.filter(({ questions }) => questions.length === 0);
+    const alike = calls.every(({ caller }) => caller === calls[0]?.caller);
+    this.#held.push({ question, suspects: free.length > 0 && alike ? free : calls });
+    this.#timer ??= setTimeout(() => this.settle(true), PATIENCE_MS);
+    this.settle();
+  }
+
+  /** Hands out the questions that can be placed now. Call it whenever a call ends. */
+  settle(impatient = false): void {
+    if (impatient) this.#timer = undefined;
+    if (this.#held.length === 0) return;
+    const suspects = new Set<Exchange>();
+    this.#held = this.#held.filter((held) => {
+      held.suspects = held.suspects.filter(({ answered, scope }) => !answered && !scope.reason);
+      const [first, second] = held.suspects;
+      if (!first) this.#refuse(held.question);
+      else if (!second) first.ask(held.question);
+      else for (const suspect of held.suspects) suspects.add(suspect);
+      return second !== undefined;
+    });
+    const calls = [...suspects];
+    const allAsk = calls.filter(({ questions }) => questions.length === 0).length <= this.#held.length;
+    const alike = calls.every(({ caller }) => caller === calls[0]?.caller);
+    if (!allAsk && !(alike && impatient)) return;
+    const latest = calls.slice(-this.#held.length);
+    this.#held.splice(0).forEach(({ question }, i) => {
+      if (alike) (latest[i] ?? (latest[0] as Exchange)).ask(question);
+      else this.#refuse(question);
+    });
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+}

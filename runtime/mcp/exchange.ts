@@ -1,0 +1,59 @@
+import { ProtocolError } from "../core/errors.js";
+import { asObject, type JsonObject } from "../core/json.js";
+import { Scope } from "../core/scope.js";
+import { oneLine } from "../core/text.js";
+import type { Delivery } from "./channel.js";
+
+/** An `elicitation/create` that a legacy server sent while a call was under way. */
+export interface Question {
+  id: unknown;
+  params: JsonObject;
+}
+
+/** One request, from its sending to its response. It has a scope of its own, since it outlives a call that pauses. */
+export class Exchange implements Delivery {
+  readonly scope = new Scope();
+  callHeaders: Record<string, string> | undefined;
+  headers: Record<string, string> | undefined;
+  answered = false;
+  status: number | undefined;
+  stale: boolean | undefined;
+  unref: (() => void) | undefined;
+
+  id: unknown;
+  method: unknown;
+  /** On whose behalf it was sent. */
+  caller: string | undefined;
+  /** The response, as it came. */
+  result: JsonObject | undefined;
+  error: JsonObject | undefined;
+  /** The questions that are still open, oldest first. */
+  readonly questions: Question[] = [];
+  /** Called for any sign of life, with the params where it is a progress notification. */
+  onActivity: ((progress?: JsonObject) => void) | undefined;
+  onQuestion: (() => void) | undefined;
+
+  constructor(callHeaders?: Record<string, string>) {
+    this.callHeaders = callHeaders;
+  }
+
+  ask(question: Question): void {
+    this.questions.push(question);
+    this.onQuestion?.();
+  }
+
+  /** The JSON-RPC error that the request was answered with, as ours. `label` names the server. */
+  rpcError(label: string): ProtocolError {
+    const { code, message, data } = asObject(this.error);
+    const detail = typeof data === "string" && data !== "" ? ` (${oneLine(data)})` : "";
+    const said = `${oneLine(String(message ?? "no reason given"), 1000)}${detail}`;
+    const rpcCode = typeof code === "number" ? code : undefined;
+    const reply = { data, text: String(message ?? ""), files: [], raw: this.error, metadata: {} };
+    return new ProtocolError("rpc", `${label} answered ${this.method} with error ${rpcCode ?? "?"}: ${said}`, {
+      outcome: "answered",
+      rpcCode,
+      status: this.status,
+      reply,
+    });
+  }
+}

@@ -1,0 +1,127 @@
+import { Client, type StandardSchemaV1 } from "@modelcontextprotocol/client";
+import { AbortError, ProtocolError, ToolnexusError } from "../core/errors.js";
+import type { JsonObject } from "../core/json.js";
+import { Scope } from "../core/scope.js";
+import { messageOf, oneLine } from "../core/text.js";
+import { traceContext } from "../core/trace.js";
+import { VERSION } from "../core/version.js";
+import type { Channel, Delivery } from "./channel.js";
+import type { Exchange } from "./exchange.js";
+import { isModern, MODERN } from "./revision.js";
+import { Wire } from "./wire.js";
+
+// Scopes keep the time, so the SDK's own limit is as far off as a timer allows.
+const UNTIMED = { timeout: 2 ** 31 - 1 };
+const ANY_RESULT: StandardSchemaV1 = {
+  "~standard": { version: 1, vendor: "toolnexus-gen", validate: (value) => ({ value }) },
+};
+// A server may hold back the headers of its standing stream until it has something to say.
+const LISTEN_WAIT_MS = 500;
+const LISTEN_AGAIN_MS = 1000;
+
+/** One connection to a server, from a finished handshake to its end. */
+export class Link {
+  readonly client: Client;
+  readonly wire: Wire;
+  /** Called when the server says that its tools have changed, and when such news may have been missed. */
+  onChange: ((certain: boolean) => void) | undefined;
+  readonly #life = new Scope();
+  readonly #callHeaders: Record<string, string> | undefined;
+  #listening: Promise<void> | undefined;
+  #listenedAt = Number.NEGATIVE_INFINITY;
+  #closing: Promise<void> | undefined;
+
+  private constructor(channel: Channel, modern: boolean, callHeaders: Record<string, string> | undefined) {
+    this.#callHeaders = callHeaders;
+    this.wire = new Wire(channel, callHeaders);
+    this.client = new Client(
+      { name: "toolnexus-gen", version: VERSION },
+      {
+        capabilities: { elicitation: { form: {}, url: {} } },
+        versionNegotiation: { mode: modern ? { pin: MODERN } : "legacy" },
+        // The session checks output against the contract. This spares the SDK from setting up a checker of its own.
+        jsonSchemaValidator: {
+          getValidator: () => (data) => ({ valid: true, data, errorMessage: undefined }) as never,
+        },
+      },
+    );
+    this.client.onclose = () => this.#interrupted();
+    this.client.setNotificationHandler("notifications/tools/list_changed", () => this.onChange?.(true));
+  }
+
+  /** Shakes hands on `channel`, in 2026-07-28 or in a legacy revision. A failure leaves the channel open. */
+  static async open(channel: Channel, modern: boolean, { scope, callHeaders }: Delivery): Promise<Link> {
+    const link = new Link(channel, modern, callHeaders);
+    const { client, wire } = link;
+    try {
+      await scope.race(client.connect(wire, UNTIMED));
+      return link;
+    } catch (error) {
+      const ours = scope.reason ?? wire.lost ?? (error instanceof ToolnexusError ? error : wire.failure);
+      await wire.close();
+      const message = `${channel.label} did not complete the MCP handshake: ${oneLine(messageOf(error))}`;
+      throw ours ?? new ProtocolError("invalid-reply", message);
+    }
+  }
+
+  /** The protocol revision in use. */
+  get revision(): string | undefined {
+    return this.client.getNegotiatedProtocolVersion();
+  }
+
+  /** Whether the server says that it announces changes to its tools. */
+  get announces(): boolean {
+    return this.client.getServerCapabilities()?.tools?.listChanged === true;
+  }
+
+  /** Sends a request, and resolves to its result as it came. Rejects with a `ToolnexusError`. */
+  async request(method: "tools/list" | "tools/call", params: JsonObject, exchange: Exchange): Promise<JsonObject> {
+    try {
+      await this.wire.carry(exchange, (progressToken) => {
+        const _meta = { progressToken, ...traceContext() };
+        return this.client.request({ method, params: { ...params, _meta } }, ANY_RESULT, UNTIMED);
+      });
+      return exchange.result as JsonObject;
+    } catch (error) {
+      if (exchange.error) throw exchange.rpcError(this.wire.channel.label);
+      throw exchange.scope.reason ?? (error instanceof ToolnexusError ? error : (this.wire.lost ?? error));
+    }
+  }
+
+  /** Opens the stream for messages that belong to no request, where the server has one and it is not open. */
+  listen(): Promise<void> | undefined {
+    if (this.#listening || performance.now() - this.#listenedAt < LISTEN_AGAIN_MS) return this.#listening;
+    this.#listenedAt = performance.now();
+    const onEnd = () => {
+      this.#listening = undefined;
+      this.#interrupted();
+    };
+    const opening = isModern(this.revision)
+      ? this.client.listen({ toolsListChanged: true }).then(({ closed }) => void closed.then(onEnd))
+      : this.wire.channel.listen?.({ scope: this.#life, callHeaders: this.#callHeaders }, onEnd);
+    const patience = new Scope(this.#life).deadline(LISTEN_WAIT_MS, "Listening");
+    const done = () => patience.close();
+    this.#listening = patience.race(Promise.resolve(opening).catch(onEnd)).then(done, done);
+    return this.#listening;
+  }
+
+  /** Closes the link once the requests that are under way are over. */
+  retire(): Promise<void> {
+    return new Promise<void>((resolve) => {
+      this.wire.onSettled = () => this.wire.idle && resolve();
+      this.wire.onSettled();
+    }).then(() => this.close());
+  }
+
+  close(): Promise<void> {
+    const { wire } = this;
+    this.#life.abort();
+    wire.lose(new AbortError("closed", "The connection was closed.", { outcome: "unknown" }));
+    this.#closing ??= this.client.close().then(() => wire.channel.close());
+    return this.#closing;
+  }
+
+  #interrupted(): void {
+    if (!this.#life.reason) this.onChange?.(false);
+  }
+}
