@@ -1,0 +1,39 @@
+import type { ClientOptions } from "../client/types.js";
+import type { Protocol, Source } from "../contract/contract.js";
+import type { NameFilter } from "./filter.js";
+import type { ConfigFile } from "./shape.js";
+
+/** A peer that a config names. */
+export interface PeerConfig extends NameFilter {
+  /** Its key in the config. */
+  name: string;
+  protocol: Protocol;
+  enabled: boolean;
+  required: boolean;
+  connectTimeout?: number | undefined;
+  options: ClientOptions;
+  /** The source to connect with: its paths are absolute, and its `envFile` has been read. It may throw. */
+  source(): Source;
+  /** The source to write down: its paths start from the current folder, and it holds nothing from an `envFile`. */
+  portable: Source;
+}
+
+/** A folder of skills, and which of them are used. */
+export interface SkillsDir extends NameFilter {
+  path: string;
+  /** `false` leaves the folder out. */
+  enabled?: boolean | undefined;
+  /** `true`: a faulty skill is an error, not a warning. `false`: even a missing folder is only a warning. */
+  required?: boolean | undefined;
+}
+
+/** A config that has been read and checked. Its paths are absolute, and its `${VAR}`s have not been expanded. */
+export interface Config
+  extends Pick<ConfigFile, "builtins" | "approve" | "client" | "a2a" | "mcpServer" | "serve" | "generate"> {
+  /** The file as it was named, where there is one. */
+  path?: string | undefined;
+  /** The folder that relative paths start from. */
+  dir: string;
+  peers: PeerConfig[];
+  skillsDir: SkillsDir[];
+}

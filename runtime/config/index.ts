@@ -1,0 +1,3 @@
+export type { Config, PeerConfig, SkillsDir } from "./config.js";
+export { loadConfig } from "./load.js";
+export type { ConfigFile } from "./shape.js";

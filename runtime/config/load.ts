@@ -1,0 +1,101 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseJson, readTextFile } from "../core/document.js";
+import { ConfigError, LimitError } from "../core/errors.js";
+import { expand } from "../core/expand.js";
+import { asObject, defined, isDeeperThan, isObject } from "../core/json.js";
+import { MAX_DEPTH, MiB } from "../core/limits.js";
+import { oneLine } from "../core/text.js";
+import { checkShape } from "./check.js";
+import type { Config, SkillsDir } from "./config.js";
+import { readPeers } from "./peers.js";
+import { Place } from "./place.js";
+import { type ConfigFile, configShape } from "./shape.js";
+
+export type { Config, PeerConfig } from "./config.js";
+
+const LARGEST_FILE = 16 * MiB;
+const SERVER_BLOCKS = ["mcpServers", "servers", "mcp"];
+const EDITORS_FILE =
+  /^\.?(mcp|mcp[-_]config|claude|claude_desktop_config|opencode|settings|(cline_)?mcp_settings)\.jsonc?$/i;
+// An editor's file in one of these speaks of the folder above.
+const EDITORS_FOLDER = /^\.(vscode|cursor|gemini|roo)$/;
+
+let shape: ReturnType<typeof configShape> | undefined;
+
+/** The config file in `dir`, if it has one. */
+export function findConfig(dir = "."): string | undefined {
+  return ["toolnexus.json", "toolnexus.jsonc"].map((name) => join(dir, name)).find(existsSync);
+}
+
+/** Whether a parsed document lists peers, as against describing one. */
+export function isConfigDocument(document: unknown): boolean {
+  const object = asObject(document);
+  if (object.openapi || object.swagger || Array.isArray(object.skills)) return false;
+  return [...SERVER_BLOCKS, "agents", "apis", "generate"].some((key) => isObject(object[key]));
+}
+
+/** VS Code's settings keep the content of its mcp.json under `mcp`, and Gemini CLI's keep other settings there. */
+function unnested(document: unknown, editors: boolean): unknown {
+  if (!isObject(document) || !isObject(document.mcp)) return document;
+  const { mcp, ...rest } = document;
+  const { servers, inputs } = mcp;
+  if (isObject(servers) && Object.values(servers).every(isObject)) return { ...rest, servers, inputs };
+  return editors && !Object.values(mcp).some(isObject) ? rest : document;
+}
+
+function fromFile(file: ConfigFile, name: string, dir: string): Config {
+  const place = new Place(dir, file.inputs, false);
+  const folder = (path: string) => resolve(dir, expand(place.path(path), name));
+  const withStore = <T extends { store?: string | undefined }>(block: T | undefined) =>
+    block?.store?.startsWith("file:") && !block.store.startsWith("file://")
+      ? { ...block, store: `file:${place.path(block.store.slice("file:".length))}` }
+      : block;
+  const { builtins, approve, mcpServer, serve, generate } = file;
+  const skillsDir = [file.skillsDir ?? []].flat().flatMap((given): SkillsDir[] => {
+    const { disabled, ...entry } = typeof given === "string" ? { path: given, disabled: false } : given;
+    return disabled || ("enabled" in entry && entry.enabled === false)
+      ? []
+      : [{ ...entry, path: place.path(entry.path) }];
+  });
+  return defined({
+    dir,
+    peers: readPeers(file, name, dir),
+    skillsDir,
+    builtins: isObject(builtins) && builtins.root ? { ...builtins, root: folder(builtins.root) } : builtins,
+    approve,
+    client: withStore(file.client),
+    a2a: withStore(file.a2a),
+    mcpServer,
+    serve,
+    generate: generate?.out ? { ...generate, out: folder(generate.out) } : generate,
+  });
+}
+
+function read(document: unknown, name: string, dir: string, editors: boolean): Config {
+  if (isDeeperThan(document, MAX_DEPTH)) {
+    throw new LimitError("limit", `${name} is nested more than ${MAX_DEPTH} levels deep.`);
+  }
+  shape ??= configShape();
+  return fromFile(checkShape(shape, unnested(document, editors), name, editors), name, dir);
+}
+
+/**
+ * Reads and checks `toolnexus.json` or an editor's MCP file, given by its path or as the object. It connects to
+ * nothing. Relative paths start from the file's folder, or for an object from the current one.
+ */
+export async function loadConfig(config: string | URL | ConfigFile | object = {}): Promise<Config> {
+  if (typeof config !== "string" && !(config instanceof URL)) {
+    if (Object.keys(Object(config)).length === 0 && isObject(config)) return fromFile({}, "", process.cwd());
+    return read(config, "The config", process.cwd(), false);
+  }
+  const path = config instanceof URL ? fileURLToPath(config) : config;
+  const name = oneLine(path);
+  const text = readTextFile(path, LARGEST_FILE);
+  if (text.trim() === "") throw new ConfigError("config", `${name} is empty. A config is a JSON object.`);
+  const folder = dirname(resolve(path));
+  const editors = EDITORS_FILE.test(basename(path));
+  const dir = editors && EDITORS_FOLDER.test(basename(folder)) ? dirname(folder) : folder;
+  return { path, ...read(await parseJson(text, name), name, dir, editors) };
+}

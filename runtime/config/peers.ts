@@ -1,0 +1,167 @@
+import { resolve } from "node:path";
+import type { ClientOptions } from "../client/types.js";
+import type { Protocol, Source } from "../contract/contract.js";
+import { readTextFile } from "../core/document.js";
+import { ConfigError } from "../core/errors.js";
+import { expand } from "../core/expand.js";
+import { defined } from "../core/json.js";
+import { isSecretName, rememberSecret } from "../core/secrets.js";
+import { oneLine } from "../core/text.js";
+import { parseSource } from "../discover/source.js";
+import { checkShape, pathText } from "./check.js";
+import type { PeerConfig } from "./config.js";
+import { Place } from "./place.js";
+import { agentsBlock, type ConfigFile } from "./shape.js";
+
+type Entry<Block extends keyof ConfigFile> = Exclude<
+  NonNullable<ConfigFile[Block]> extends Record<string, infer Value> ? Value : never,
+  string
+>;
+type Server = Entry<"mcpServers">;
+type Documented = Entry<"agents"> & Entry<"apis">;
+
+// What only an editor can fill in.
+const UNKNOWN_VARIABLE = /\$\{(?:command|config|workspaceFolder):[^{}]*\}|\{file:[^{}]*\}/;
+// Cline and Roo Code count `timeout` in seconds, up to an hour.
+const MOST_SECONDS = 3600;
+
+function mapValues(values: object | undefined, change: (text: string) => string): Record<string, string> | undefined {
+  const entries = Object.entries(values ?? {}).filter(([, value]) => value !== null);
+  return entries.length > 0
+    ? Object.fromEntries(entries.map(([key, value]) => [key, change(String(value))]))
+    : undefined;
+}
+
+function remote(entry: Server | Documented, place: Place): Source {
+  return { headers: mapValues(entry.headers, (text) => place.text(text)), allowOrigins: entry.allowOrigins };
+}
+
+function readEnvFile(path: string): Record<string, string> {
+  const values = process.getBuiltinModule("node:util").parseEnv(readTextFile(expand(path, "envFile")));
+  for (const [name, value] of Object.entries(values)) if (isSecretName(name)) rememberSecret(String(value));
+  return values as Record<string, string>;
+}
+
+function serverSource(entry: Server, place: Place): Source {
+  const url = entry.url ?? entry.httpUrl ?? entry.serverUrl;
+  if (url !== undefined) return defined({ url: place.text(url), ...remote(entry, place) });
+  const cwd = place.path(entry.cwd ?? ".");
+  const fill = (text: string) => place.text(text, cwd.startsWith("${") ? place.dir : resolve(cwd));
+  const [command = "", ...args] = [entry.command ?? [], entry.args ?? []].flat().map(String);
+  return defined({
+    command: fill(command.replace(/^~(?=[\\/])/, "${userHome}")),
+    args: args.map(fill),
+    env: mapValues({ ...entry.environment, ...entry.env }, fill),
+    cwd: cwd === "." ? undefined : cwd,
+  });
+}
+
+function documentSource(written: string, entry: Documented, place: Place): Source {
+  const text = place.text(written);
+  // A variable may hold a URL or a path, and need not be set yet.
+  const isUrl = text.startsWith("${") ? !text.startsWith("${HOME}") : parseSource(text).url !== undefined;
+  const address = !isUrl ? { file: place.path(written) } : text.startsWith("${") ? { url: text } : parseSource(text);
+  return defined({ ...address, ...remote(entry, place) });
+}
+
+/** Reads the peers of one config. */
+class PeerReader {
+  readonly #name: string;
+  readonly #here: Place;
+  readonly #anywhere: Place;
+
+  constructor(name: string, dir: string, inputs: ConfigFile["inputs"]) {
+    this.#name = name;
+    this.#here = new Place(dir, inputs, false);
+    this.#anywhere = new Place(dir, inputs, true);
+  }
+
+  server(block: string, name: string, entry: Server): PeerConfig {
+    const hasUrl = (entry.url ?? entry.httpUrl ?? entry.serverUrl) !== undefined;
+    const hasCommand = Boolean(entry.command?.length);
+    const counts = "autoApprove" in entry || "alwaysAllow" in entry;
+    const timeout = counts && entry.timeout && entry.timeout <= MOST_SECONDS ? entry.timeout * 1000 : entry.timeout;
+    const except = [entry.except, entry.excludeTools, entry.disabledTools].flatMap((names) => names ?? []);
+    const only = entry.only ?? entry.includeTools ?? entry.tools;
+    const common = { ...entry, timeout, only, except: except.length > 0 ? except : undefined };
+    const peer = this.#peer(name, "mcp", common, {}, (place) => {
+      const source = serverSource(entry, place);
+      if (place === this.#anywhere || !entry.envFile || hasUrl) return source;
+      return { ...source, env: { ...readEnvFile(place.path(entry.envFile)), ...source.env } };
+    });
+    if (peer.enabled && hasUrl === hasCommand) {
+      throw this.#fault(block, name, hasUrl ? 'has both "command" and "url". Keep one' : 'needs "command" or "url"');
+    }
+    return peer;
+  }
+
+  documented(block: "agents" | "apis", name: string, given: string | Documented): PeerConfig {
+    const key = block === "agents" ? "card" : "spec";
+    const entry: Documented = typeof given === "string" ? { [key]: given } : given;
+    const written = entry[key] ?? entry.url;
+    if (written === undefined) throw this.#fault(block, name, `needs "${key}"`);
+    const options = { url: entry[key] && entry.url && this.#here.text(entry.url), pollEvery: entry.pollEvery };
+    const protocol = block === "agents" ? "a2a" : "http";
+    return this.#peer(name, protocol, entry, options, (place) => documentSource(written, entry, place));
+  }
+
+  #peer(
+    name: string,
+    protocol: Protocol,
+    entry: Server | Documented,
+    options: ClientOptions,
+    read: (place: Place) => Source,
+  ): PeerConfig {
+    const { only, except, connectTimeout, timeout, idleTimeout } = entry;
+    const fill = (_: string, value: unknown) => (typeof value === "string" ? this.#here.text(value) : value);
+    const credentials = entry.credentials && JSON.parse(JSON.stringify(entry.credentials), fill);
+    const portable = read(this.#anywhere);
+    return {
+      name,
+      protocol,
+      enabled: entry.enabled !== false && entry.disabled !== true,
+      required: entry.required === true,
+      ...defined({ only, except, connectTimeout }),
+      options: defined({ ...options, timeout, idleTimeout, credentials }),
+      portable,
+      source: () => {
+        const [unknown] = UNKNOWN_VARIABLE.exec(JSON.stringify(portable)) ?? [];
+        if (unknown === undefined) return read(this.#here);
+        const message = `${this.#name}: only an editor can fill in ${oneLine(unknown)}. Write \${VAR} in its place.`;
+        throw new ConfigError("config", message);
+      },
+    };
+  }
+
+  #fault(block: string, name: string, what: string): ConfigError {
+    return new ConfigError("config", `${this.#name}: ${pathText([block, name])} ${what}.`);
+  }
+}
+
+/** The peers of a checked config. `name` names it in errors, and `dir` is where its relative paths start. */
+export function readPeers(file: ConfigFile, name: string, dir: string): PeerConfig[] {
+  const reader = new PeerReader(name, dir, file.inputs);
+  const blocks = new Map<string, string>();
+  const each = <T>(block: string, entries: Record<string, T> = {}, read: (key: string, entry: T) => PeerConfig) =>
+    Object.entries(entries).map(([key, entry]) => {
+      const other = blocks.get(key);
+      if (other)
+        throw new ConfigError("config", `${name}: "${oneLine(key)}" is in ${other} and in ${block}. Rename one.`);
+      blocks.set(key, block);
+      return read(key, entry);
+    });
+  return [
+    ...(["mcpServers", "servers", "mcp"] as const).flatMap((block) =>
+      each(block, file[block], (key, entry) => reader.server(block, key, entry)),
+    ),
+    ...(["agents", "apis"] as const).flatMap((block) =>
+      each<string | Documented>(block, file[block], (key, entry) => reader.documented(block, key, entry)),
+    ),
+  ];
+}
+
+/** The peers of an `agents` block that stands alone. */
+export function readAgents(block: unknown): PeerConfig[] {
+  const name = "The agents block";
+  return readPeers({ agents: checkShape(agentsBlock(), block ?? {}, name) }, name, process.cwd());
+}

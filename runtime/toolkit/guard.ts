@@ -1,0 +1,187 @@
+// What a toolkit adds to each tool: the check of its arguments, approvals, `waitFor` and a span.
+import { ToolnexusError } from "../core/errors.js";
+import { asObject, jsonForm } from "../core/json.js";
+import { toPending, type WaitFor } from "../core/pause.js";
+import { Scope } from "../core/scope.js";
+import { messageOf, oneLine } from "../core/text.js";
+import { traced } from "../core/trace.js";
+import { errorResult, pausedResult } from "../tool/result.js";
+import {
+  type Caller,
+  type ExecuteOptions,
+  scopeOf,
+  type Tool,
+  type ToolResult,
+  type ToolSource,
+} from "../tool/tool.js";
+import { invalidArguments, notRun, ownChecks } from "./checks.js";
+import { restoreArguments } from "./declare.js";
+import { thrownResult } from "./define-tool.js";
+import { adaptJson } from "./schema.js";
+
+/** A call that is about to run, as `approve` sees it. Its arguments fit the tool's schema. */
+export interface ToolCall {
+  name: string;
+  /** As the tool will get them, after its schema's defaults and transforms. */
+  args: Record<string, unknown>;
+  source: ToolSource;
+  /** MCP's hints, such as `destructiveHint`. They are the peer's own word. */
+  annotations: Record<string, unknown> | undefined;
+  caller: Caller | undefined;
+}
+
+/** What a toolkit's `execute` takes besides the arguments. */
+export interface ToolkitExecuteOptions extends ExecuteOptions {
+  /** Returns each pause, rather than put it to the toolkit's `waitFor`. */
+  hold?: boolean | undefined;
+}
+
+/** What the tools of one toolkit have in common. */
+export interface Policy {
+  /** The toolkit itself, which a sub-agent is given as `options.toolkit` to find the tools that it uses. */
+  toolkit?: object;
+  needsApproval: ((call: ToolCall) => boolean | Promise<boolean>) | undefined;
+  waitFor: WaitFor | undefined;
+  /** Stops when the toolkit closes. */
+  life: Scope;
+  /** The approvals that have been answered. */
+  spent: Set<string>;
+}
+
+/** A pause's state as it leaves the toolkit: an approval that is asked for, or the tool's own state. */
+interface Stored {
+  tool: string;
+  approval?: string;
+  /** The arguments that an approval covers, from the request until the call's end. */
+  args?: unknown;
+  inner?: unknown;
+}
+
+const REMEMBERED_APPROVALS = 100_000;
+const MOST_QUESTIONS = 100;
+
+function spend({ spent }: Policy, approval: string): boolean {
+  if (spent.has(approval)) return false;
+  if (spent.size >= REMEMBERED_APPROVALS) spent.delete(spent.values().next().value as string);
+  spent.add(approval);
+  return true;
+}
+
+function askApproval(tool: string, args: unknown): ToolResult {
+  const state: Stored = { tool, approval: crypto.randomUUID(), args: jsonForm(args) };
+  const prompt = `Allow the call of ${tool} with ${oneLine(JSON.stringify(args), 2000)}?`;
+  return pausedResult({ kind: "approval", prompt, state });
+}
+
+function denial(tool: string, answer: unknown): ToolResult {
+  const reason = typeof answer === "string" && answer ? ` The answer was: ${oneLine(answer, 1000)}` : "";
+  return notRun("denied", `The operator denied the call of ${tool}.${reason.replace(/(?<=[^.])$/, ".")}`);
+}
+
+/** `tool` as a toolkit hands it out. */
+export function guard(tool: Tool, policy: Policy): Tool {
+  const { name, source = "native", annotations } = tool;
+  const own = ownChecks.get(tool.execute);
+  const checksItself = own?.json === tool.inputSchema;
+  const input = own && checksItself ? own : adaptJson(tool.inputSchema);
+
+  /** Runs the tool itself. `kept` goes with any state that it leaves. */
+  async function run(args: unknown, options: ExecuteOptions, kept: Stored): Promise<ToolResult> {
+    const { checkpoint, scope, signal } = options;
+    let given: ExecuteOptions = source === "agent" ? Object.assign({}, options, { toolkit: policy.toolkit }) : options;
+    if (checkpoint) given = { ...given, checkpoint: (inner) => checkpoint({ ...kept, inner }) };
+    const stopper = scope || signal ? scopeOf(options) : undefined;
+    let result: ToolResult;
+    try {
+      const work = tool.execute(args, given);
+      // The package's own tools stop when they are told to; a user's function may not.
+      result = await (stopper && source === "native" ? stopper.race(work) : work);
+    } catch (error) {
+      return stopper?.reason ? errorResult(stopper.reason) : thrownResult(error);
+    }
+    if (typeof result?.output !== "string") {
+      return thrownResult(`${name} did not resolve to { output, isError, metadata }. Make it with defineTool().`);
+    }
+    if (result.pause) return { ...result, pause: { ...result.pause, state: { ...kept, inner: result.pause.state } } };
+    return result.metadata ? result : { ...result, isError: result.isError === true, metadata: {} };
+  }
+
+  /** Runs the call up to its result or its next pause. */
+  async function step(given: unknown, options: ExecuteOptions): Promise<ToolResult> {
+    const stopped = policy.life.reason ?? options.scope?.reason ?? (options.signal && scopeOf(options).reason);
+    if (stopped) return notRun(stopped.code, stopped.message);
+    const { resume } = options;
+    const stored = resume && asObject(resume.state).tool === name ? (resume.state as Stored) : undefined;
+    if (stored?.approval !== undefined) {
+      if (resume?.answer === undefined || !spend(policy, stored.approval)) return askApproval(name, stored.args);
+      if (resume.answer !== true) return denial(name, resume.answer);
+      return run(stored.args, { ...options, resume: undefined }, { tool: name, args: stored.args });
+    }
+    const resumed = stored ? { ...options, resume: { state: stored.inner, answer: resume?.answer } } : options;
+    if (stored && "args" in stored) return run(stored.args, resumed, stored);
+
+    const args = restoreArguments(tool, given ?? {});
+    if (checksItself && !policy.needsApproval) return run(args, resumed, { tool: name });
+    const checking = input.parse(args);
+    const parsed = checking instanceof Promise ? await checking : checking;
+    if (parsed.problem !== undefined) return invalidArguments(tool, parsed.problem);
+    // A call that was cleared once may come back with other arguments, so it is judged each time.
+    const call = { name, args: parsed.value as ToolCall["args"], source, annotations, caller: options.caller };
+    if (policy.needsApproval && (await policy.needsApproval(call))) return askApproval(name, args);
+    return run(checksItself ? args : parsed.value, resumed, { tool: name });
+  }
+
+  /** Runs the call to its end, as far as `waitFor` answers its pauses. */
+  async function settle(args: unknown, options: ToolkitExecuteOptions): Promise<ToolResult> {
+    let result: ToolResult | undefined;
+    try {
+      result = await step(args, options);
+      for (let round = 0; result.pause && policy.waitFor; round++) {
+        const { pause } = result;
+        if (options.hold || (options.served && pause.kind !== "approval")) break;
+        if (round === MOST_QUESTIONS)
+          throw new ToolnexusError("limit", `${name} asked ${round} questions in one call.`);
+        const shown = (pause.state as Stored).args ?? restoreArguments(tool, args);
+        const pending = toPending(pause, crypto.randomUUID(), name, jsonForm(shown));
+        const scope = new Scope(policy.life, scopeOf(options));
+        const asking = (async () => policy.waitFor?.(pending, scope))();
+        const answer = await scope.race(asking).finally(() => scope.close());
+        if (answer === undefined) break;
+        result = await step(args, { ...options, resume: { state: pause.state, answer } });
+      }
+      return result;
+    } catch (error) {
+      // What failed is the schema, `approve` or `waitFor`. The tool has run only if it went on to ask a question.
+      const started = result?.pause && (result.pause.state as Stored).approval === undefined;
+      const ours = error instanceof ToolnexusError;
+      const message = messageOf(error).replace(/(?<![.?!])$/, ".");
+      const outcome = started ? "unknown" : "not-sent";
+      return errorResult(
+        new ToolnexusError(ours ? error.code : "failed", message, { outcome }),
+        ours ? {} : { thrown: true },
+      );
+    }
+  }
+
+  const span = () => ({
+    name: `execute_tool ${name}`,
+    kind: "internal" as const,
+    attributes: { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name, "gen_ai.tool.type": "function" },
+  });
+
+  return {
+    ...tool,
+    description: tool.description ?? "",
+    source,
+    execute: (args, options = {}) =>
+      traced(span, (active) => {
+        const work = settle(args, options);
+        if (!active) return work;
+        return work.then((result) => {
+          const failed = result.isError && !result.pause;
+          if (failed) active.setAttributes({ "error.type": String(result.metadata.code ?? "tool_error") });
+          return result;
+        });
+      }),
+  };
+}

@@ -1,0 +1,10 @@
+export type { BuiltinName, BuiltinOptions, Builtins } from "../builtins/options.js";
+export type { Skill } from "../skills/skill.js";
+export { type Agent, type AgentLike, type AgentOptions, agent, agentTools, parseAgentsConfig } from "./agent.js";
+export { type Approve, createToolkit, type ToolkitOptions } from "./create.js";
+export type { AnthropicTool, GeminiTool, OpenAIResponsesTool, OpenAITool } from "./declare.js";
+export { defineTool, type ToolContext, type ToolDefinition } from "./define-tool.js";
+export type { ToolCall, ToolkitExecuteOptions } from "./guard.js";
+export type { PeerStatus } from "./peers.js";
+export type { Schema } from "./schema.js";
+export type { Toolkit, ViewOptions } from "./toolkit.js";

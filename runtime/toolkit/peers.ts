@@ -1,0 +1,175 @@
+import type { Operation, Protocol } from "../contract/contract.js";
+import { ToolnexusError } from "../core/errors.js";
+import { messageOf, oneLine } from "../core/text.js";
+import { sourceLabel } from "../discover/source.js";
+import { safeToolName } from "../tool/names.js";
+import type { Tool } from "../tool/tool.js";
+import { checkFilter, filteredTools, mayPass, type OpenPeer, open, type PeerSpec } from "./peer.js";
+import type { Owner, Registry } from "./registry.js";
+
+/** How one peer of a toolkit stands. */
+export interface PeerStatus {
+  /** The peer's name, or its address while the name is unknown. */
+  name: string;
+  protocol: Protocol;
+  state: "connected" | "failed" | "disabled";
+  /** The names of its tools in the toolkit. */
+  tools: string[];
+  /** Why it failed. */
+  error?: string;
+  /** What of the peer was left out, and why. */
+  warnings: string[];
+}
+
+interface Member extends Owner {
+  spec: PeerSpec;
+  opened?: OpenPeer;
+  error?: unknown;
+  tools: string[];
+  retry?: NodeJS.Timeout;
+}
+
+const KINDS = { a2a: "agent", mcp: "MCP server", http: "API" };
+const FIRST_RETRY_MS = 2000;
+const LAST_RETRY_MS = 60_000;
+
+function memberOf(spec: PeerSpec): Member {
+  const address = sourceLabel(spec.portable);
+  const label = `the ${KINDS[spec.protocol]} ${spec.name === undefined ? `at ${address}` : `"${oneLine(spec.name)}"`}`;
+  return { spec, label, tools: [] };
+}
+
+/** The peers of a toolkit: connects to them, keeps their tools current, and closes them. */
+export class Peers {
+  readonly #registry: Registry;
+  readonly #warn: (message: string) => void;
+  readonly #members = new Set<Member>();
+  readonly #opening = new Set<Promise<void>>();
+
+  constructor(registry: Registry, warn: (message: string) => void) {
+    this.#registry = registry;
+    this.#warn = warn;
+  }
+
+  /** Connects side by side, and gives the new tools' names. It throws for a required peer, a filter or a clash. */
+  async add(specs: readonly PeerSpec[]): Promise<string[]> {
+    const members = specs.map(memberOf);
+    for (const member of members) this.#members.add(member);
+    try {
+      await Promise.all(members.filter(({ spec }) => spec.enabled).map((member) => this.#openFirst(member)));
+      this.#registry.policy.life.check();
+      for (const member of members) this.#join(member);
+    } catch (error) {
+      await Promise.all(members.map((member) => this.#drop(member)));
+      throw error;
+    }
+    for (const member of members.filter(({ error }) => error)) {
+      this.#warn(`The toolkit goes on without ${member.label}: ${messageOf(member.error)}`);
+      this.#retry(member, FIRST_RETRY_MS);
+    }
+    return members.flatMap(({ tools }) => tools);
+  }
+
+  status(): PeerStatus[] {
+    return Array.from(this.#members, ({ spec, opened, error, tools }) => ({
+      name: opened?.session.contract.name ?? spec.name ?? sourceLabel(spec.portable),
+      protocol: spec.protocol,
+      state: !spec.enabled ? "disabled" : opened ? "connected" : "failed",
+      tools: [...tools],
+      ...(error !== undefined && { error: messageOf(error) }),
+      warnings: [...(opened?.warnings ?? [])],
+    }));
+  }
+
+  /** Whether `pattern` may be meant for a tool of a peer that is down or disabled. */
+  mayOffer(pattern: string): boolean {
+    const [start = ""] = pattern.split("*");
+    return [...this.#members].some(({ spec, opened }) => {
+      if (opened) return false;
+      if (spec.name === undefined) return /[_*]/.test(pattern);
+      const prefix = safeToolName(`${spec.name}_`);
+      return start.startsWith(prefix) || (start !== pattern && prefix.startsWith(start));
+    });
+  }
+
+  /** Call it once the toolkit's life has been stopped. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#opening);
+    await Promise.all([...this.#members].map((member) => this.#shut(member)));
+  }
+
+  async #openFirst(member: Member): Promise<void> {
+    await this.#open(member);
+    const { error, spec, label } = member;
+    if (error === undefined || !spec.required) return;
+    if (error instanceof Error) error.message = `The toolkit needs ${label}: ${error.message}`;
+    throw error;
+  }
+
+  #open(member: Member): Promise<void> {
+    const opening = open(member.spec, this.#registry.policy.life)
+      .then(async (opened) => {
+        Object.assign(member, { opened, error: undefined });
+        if (!this.#members.has(member)) await this.#shut(member);
+      })
+      .catch((error) => {
+        member.error = error ?? new ToolnexusError("unreachable", "The connection failed.");
+      })
+      .finally(() => this.#opening.delete(opening));
+    this.#opening.add(opening);
+    return opening;
+  }
+
+  #join(member: Member): void {
+    if (!member.opened) return;
+    const { session, warnings } = member.opened;
+    checkFilter(member.spec, session);
+    this.#set(member, filteredTools(member.spec, session));
+    if (warnings.length > 0) this.#warn(`From ${member.label}: ${oneLine(warnings.join(" "), 1000)}`);
+    session.connection.watch?.((operations) => this.#update(member, operations));
+  }
+
+  #set(member: Member, tools: Tool[]): void {
+    member.tools = tools.map(({ name }) => name);
+    this.#registry.set(member, tools);
+  }
+
+  /** A running toolkit is not stopped by a peer's change, and a name that is in use is never taken over. */
+  #update(member: Member, operations: Operation[]): void {
+    if (!member.opened || this.#registry.policy.life.reason) return;
+    const tools = filteredTools(member.spec, member.opened.session, operations).filter(({ name }) => {
+      const rival = this.#registry.rival(name, member);
+      if (rival) this.#warn(`The tool "${name}" of ${member.label} is left out, since ${rival.label} has that name.`);
+      return !rival;
+    });
+    this.#set(member, tools);
+  }
+
+  /** Keeps trying an address that is down. A command that failed is not started again. */
+  #retry(member: Member, ms: number): void {
+    if (member.spec.portable.url === undefined || !mayPass(member.error) || this.#registry.policy.life.reason) return;
+    member.retry = setTimeout(async () => {
+      await this.#open(member);
+      if (!member.opened) return this.#retry(member, Math.min(ms * 2, LAST_RETRY_MS));
+      if (this.#registry.policy.life.reason) return;
+      try {
+        this.#join(member);
+      } catch (error) {
+        await this.#shut(member);
+        Object.assign(member, { opened: undefined, error, tools: [] });
+        this.#warn(`The toolkit goes on without ${member.label}: ${messageOf(error)}`);
+      }
+    }, ms).unref();
+  }
+
+  async #drop(member: Member): Promise<void> {
+    this.#members.delete(member);
+    if (member.tools.length > 0) this.#set(member, []);
+    await this.#shut(member);
+  }
+
+  async #shut({ opened, retry }: Member): Promise<void> {
+    clearTimeout(retry);
+    await opened?.session.close().catch(() => {});
+  }
+}

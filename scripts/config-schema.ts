@@ -1,0 +1,8 @@
+import * as z from "zod/mini";
+import { configShape } from "../runtime/config/shape.js";
+
+/** The JSON Schema of `toolnexus.json`, made from the definitions that check the file. Editors read draft-07 best. */
+export function configSchema(): Record<string, unknown> {
+  const schema = z.toJSONSchema(configShape(), { target: "draft-07", io: "input" });
+  return { ...schema, title: "toolnexus.json", allowComments: true, allowTrailingCommas: true };
+}
