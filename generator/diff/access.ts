@@ -1,0 +1,110 @@
+// Changes to how a peer is reached: its address, its extensions and its credentials.
+import { ADCP } from "../../runtime/a2a/model.js";
+import type { AgentEndpoint, Contract, SecurityScheme } from "../../runtime/contract/contract.js";
+import { breaking, type Change, safe } from "./change.js";
+import { changedKeys, fromTo, show } from "./words.js";
+
+function endpointText({ url, binding, tenant }: AgentEndpoint): string {
+  return `${show(url, 200)} (${binding}${tenant === undefined ? "" : `, tenant ${show(tenant)}`})`;
+}
+
+/** A client starts at the first endpoint of its snapshot, and finds the version that an endpoint speaks by itself. */
+function endpointChanges(before: AgentEndpoint[], after: AgentEndpoint[]): Change[] {
+  const old = new Map(before.map((endpoint) => [endpointText(endpoint), endpoint]));
+  const fresh = new Map(after.map((endpoint) => [endpointText(endpoint), endpoint]));
+  const [first] = old.keys();
+  const [next] = fresh.keys();
+  if (first !== undefined && !fresh.has(first)) {
+    return [
+      breaking(next ? `the agent moved from ${first} to ${next}` : `the card no longer has the address ${first}`),
+    ];
+  }
+  const changes = [...old].flatMap(([text, { version }]) => {
+    const now = fresh.get(text);
+    if (!now) return safe(`the card no longer has the address ${text}`);
+    return now.version === version ? [] : safe(fromTo(`the A2A version at ${text}`, version, now.version));
+  });
+  return [
+    ...changes,
+    ...[...fresh.keys()].flatMap((text) => (old.has(text) ? [] : safe(`the card has the new address ${text}`))),
+  ];
+}
+
+/** Changes to where the peer is, which mean nothing between two deployments. */
+export function addressChanges(before: Contract, after: Contract): Change[] {
+  const changes = endpointChanges(before.a2a?.endpoints ?? [], after.a2a?.endpoints ?? []);
+  const [old, fresh] = [before.http?.baseUrl, after.http?.baseUrl];
+  if (old !== fresh) changes.push((old === undefined ? safe : breaking)(fromTo("the server", old, fresh)));
+  return changes;
+}
+
+/** Changes to what is spoken with the peer. */
+export function wireChanges(before: Contract, after: Contract): Change[] {
+  const changes: Change[] = [];
+  const [old, fresh] = [new Set(before.a2a?.extensions), new Set(after.a2a?.extensions)];
+  for (const uri of fresh)
+    if (!old.has(uri)) changes.push(breaking(`the agent now requires the extension ${show(uri, 200)}`));
+  for (const uri of old) {
+    // Under this extension, an input is sent in a wrapper.
+    if (!fresh.has(uri))
+      changes.push((uri === ADCP ? breaking : safe)(`the agent no longer requires the extension ${show(uri, 200)}`));
+  }
+  const streams = after.a2a?.streaming === true;
+  if (streams !== (before.a2a?.streaming === true))
+    changes.push(safe(`the agent ${streams ? "now" : "no longer"} streams`));
+  const [was, is] = [before, after].map(({ mcp }) => mcp?.transport ?? "streamable HTTP");
+  if (was !== is) changes.push(breaking(fromTo("the transport", was, is)));
+  const [from, to] = [before.mcp?.revision, after.mcp?.revision];
+  if (from && to && from !== to) changes.push(safe(fromTo("the MCP revision", from, to)));
+  const [oldPath, newPath] = [before.http?.basePath, after.http?.basePath];
+  if (oldPath !== undefined && newPath !== undefined && oldPath !== newPath)
+    changes.push(breaking(fromTo("the server's path", oldPath, newPath)));
+  return changes;
+}
+
+/** A scheme without its scopes, which come and go without harm. With `anywhere`, its addresses lose their origin. */
+function essence(scheme: SecurityScheme, anywhere: boolean): Record<string, unknown> {
+  const entries = Object.entries(scheme).flatMap(([key, value]) => {
+    if (key === "scopes" || value === undefined) return [];
+    return [
+      [
+        key,
+        key.endsWith("Url") && anywhere
+          ? "declared"
+          : key === "name" && "in" in scheme && scheme.in === "header"
+            ? String(value).toLowerCase()
+            : value,
+      ],
+    ];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Changes to the credentials that the peer takes. `anywhere` says that the two are different deployments. */
+export function securityChanges(before: Contract, after: Contract, anywhere: boolean): Change[] {
+  const [old, fresh] = [new Map(Object.entries(before.security ?? {})), new Map(Object.entries(after.security ?? {}))];
+  const changes: Change[] = [];
+  for (const [name, scheme] of old) {
+    const what = `the security scheme ${show(name)}`;
+    const now = fresh.get(name);
+    if (!now) {
+      changes.push(breaking(`${what} was removed`));
+      continue;
+    }
+    const [was, is] = [essence(scheme, anywhere), essence(now, anywhere)];
+    for (const key of scheme.type === now.type ? changedKeys(was, is) : ["type"]) {
+      changes.push((was[key] === undefined ? safe : breaking)(fromTo(`"${key}" of ${what}`, was[key], is[key])));
+    }
+    const [had = [], has = []] = [scheme, now].map((each) => ("scopes" in each ? each.scopes : undefined));
+    const offered = new Set(has);
+    const gone = had.filter((scope) => !offered.has(scope));
+    if (gone.length > 0) changes.push(breaking(`${what} no longer has the scopes ${show(gone, 200)}`));
+    else if (has.length > had.length) changes.push(safe(`${what} has new scopes`));
+  }
+  for (const name of fresh.keys()) {
+    if (old.has(name)) continue;
+    const text = `the security scheme ${show(name)} is new`;
+    changes.push(old.size > 0 ? safe(text) : breaking(`${text}, so calls may now need credentials`));
+  }
+  return changes;
+}

@@ -1,0 +1,136 @@
+import type { Contract, Operation } from "../../runtime/contract/contract.js";
+import { asObject, defined } from "../../runtime/core/json.js";
+import { checkOptions } from "../../runtime/core/options.js";
+import { addressChanges, securityChanges, wireChanges } from "./access.js";
+import { about, breaking, type Change, type DetailedChange, isBreaking, safe } from "./change.js";
+import { bindingChanges } from "./http.js";
+import { type SchemaDiff, schemaDiff } from "./schemas.js";
+import { canonical, changedKeys, fromTo, rewording } from "./words.js";
+
+/** How two contracts are compared. */
+export interface DiffOptions {
+  /** The two were read from different deployments of one peer, so their addresses are not compared. */
+  otherDeployment?: boolean | undefined;
+}
+
+/** The message for an operation that only the new contract has. */
+export const NEW_OPERATION = "the operation is new";
+
+/** What an operation that was only renamed is likely to keep. */
+function traitsOf({ name, description }: Operation): string[] {
+  return [`name ${name.toLowerCase().replace(/[-_. ]/g, "")}`, ...(description ? [`description ${description}`] : [])];
+}
+
+function descriptionChanges(what: string, before: string | undefined, after: string | undefined): Change[] {
+  const change = rewording(before, after);
+  return change ? [{ ...safe(`${what} ${change.text}`), before: change.before, after: change.after }] : [];
+}
+
+function inputChanges(before: Operation, after: Operation, compare: SchemaDiff, takesText: boolean): DetailedChange[] {
+  if (takesText && (before.input === undefined || after.input === undefined)) {
+    if (before.input === after.input) return [];
+    return [
+      breaking(
+        `the input is now ${after.input === undefined ? "text, and no longer typed" : "typed, and no longer text"}`,
+      ),
+    ];
+  }
+  const changes = compare("input", before.input ?? { type: "object" }, after.input ?? { type: "object" });
+  if (!before.textOnly === !after.textOnly) return changes;
+  return [breaking(`the input is now sent as ${after.textOnly ? "text" : "data"}`), ...changes];
+}
+
+function outputChanges(
+  { output: before }: Operation,
+  { output: after }: Operation,
+  compare: SchemaDiff,
+): DetailedChange[] {
+  if (before === undefined)
+    return after === undefined ? [] : [{ ...safe("the output now has a schema"), side: "output" }];
+  return after === undefined
+    ? [{ ...breaking("the output no longer has a schema"), side: "output" }]
+    : compare("output", before, after);
+}
+
+function operationChanges(
+  before: Operation,
+  after: Operation,
+  contract: Contract,
+  compare: SchemaDiff,
+  anywhere: boolean,
+): DetailedChange[] {
+  const changes = [
+    ...inputChanges(before, after, compare, contract.protocol === "a2a"),
+    ...outputChanges(before, after, compare),
+    ...descriptionChanges("the operation", before.description, after.description),
+  ];
+  if (before.method !== after.method) changes.unshift(breaking(`the method is now named ${after.method}()`));
+  if (before.http && after.http) {
+    const isNew = (field: string) =>
+      changes.some(({ path, message }) => path === `body.${field}` && message.endsWith("new optional input"));
+    changes.push(...bindingChanges(before.http, after.http, anywhere, (field) => !isNew(field)));
+  }
+  if (before.title !== after.title) changes.push(safe(fromTo("the title", before.title, after.title)));
+  if (!before.deprecated !== !after.deprecated)
+    changes.push(safe(`the operation is ${after.deprecated ? "now" : "no longer"} deprecated`));
+  if (canonical(before.examples) !== canonical(after.examples)) changes.push(safe("the examples changed"));
+  const [had, has] = [asObject(before.annotations), asObject(after.annotations)];
+  for (const hint of changedKeys(had, has)) {
+    if (/^\w{1,40}Hint$/.test(hint)) changes.push(safe(fromTo(hint, had[hint], has[hint])));
+  }
+  return changes;
+}
+
+/** Every difference between two contracts, with what is needed to tell the calls that it affects. */
+export function detailedChanges(before: Contract, after: Contract, options: DiffOptions = {}): DetailedChange[] {
+  if (before.protocol !== after.protocol) return [breaking(fromTo("the protocol", before.protocol, after.protocol))];
+  const anywhere = options.otherDeployment === true;
+  const changes: DetailedChange[] = [
+    ...(anywhere ? [] : addressChanges(before, after)),
+    ...wireChanges(before, after),
+    ...securityChanges(before, after, anywhere),
+    ...descriptionChanges("the peer", before.description, after.description),
+  ];
+  if (before.title !== after.title) changes.push(safe(fromTo("the peer's name", before.title, after.title)));
+  if (before.version !== after.version) changes.push(safe(fromTo("the version", before.version, after.version)));
+
+  const compare = schemaDiff(before, after);
+  const old = new Set(before.operations.map(({ name }) => name));
+  const fresh = new Map(after.operations.map((operation) => [operation.name, operation]));
+  const added = after.operations.filter(({ name }) => !old.has(name));
+  const successors = new Map(
+    added.flatMap((operation) => traitsOf(operation).map((trait) => [trait, operation.method])),
+  );
+  for (const operation of before.operations) {
+    const now = fresh.get(operation.name);
+    const successor =
+      !now &&
+      traitsOf(operation)
+        .map((trait) => successors.get(trait))
+        .find(Boolean);
+    const found = now
+      ? operationChanges(operation, now, before, compare, anywhere)
+      : [breaking(`the operation was removed${successor ? `; ${successor}() seems to replace it` : ""}`)];
+    for (const change of found) changes.push({ ...about(operation), ...change });
+  }
+  for (const operation of added) changes.push({ ...about(operation), ...safe(NEW_OPERATION) });
+  return [...changes.filter(isBreaking), ...changes.filter((change) => !isBreaking(change))];
+}
+
+/** A change as it is shown to other programs. */
+export function publicChange({ refused: _, ...change }: DetailedChange): Change {
+  return defined(change);
+}
+
+/**
+ * Compares two contracts of one peer, and sorts each difference into safe or breaking, breaking ones first. A change
+ * is safe only if the new peer accepts every input that the old types allow, and the old client every output of the
+ * new peer. Rewriting a schema without changing its meaning is no change.
+ *
+ * @example
+ * const breaking = diffContracts(before, after).filter((change) => change.severity === "breaking");
+ */
+export function diffContracts(before: Contract, after: Contract, options: DiffOptions = {}): Change[] {
+  checkOptions(options, ["otherDeployment"], "diffContracts()");
+  return detailedChanges(before, after, options).map(publicChange);
+}

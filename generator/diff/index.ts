@@ -1,0 +1,2 @@
+export type { Change } from "./change.js";
+export { type DiffOptions, diffContracts } from "./contracts.js";

@@ -1,0 +1,117 @@
+import { isSchema } from "../../runtime/contract/schema.js";
+import { isObject } from "../../runtime/core/json.js";
+import { ANNOTATIONS, annotationChanges } from "./annotations.js";
+import type { Step } from "./change.js";
+import { Agenda, BREAKING, type Budget, type Goal } from "./goals.js";
+import { type Node, refOf, targetOf } from "./nodes.js";
+import { canonical } from "./words.js";
+
+const EACH_ITEM = { each: "[]" };
+const EACH_KEY = { each: ".*" };
+/** The keywords that hold schemas, and where in a value those apply. */
+const SCHEMAS: Record<string, Step | undefined> = {
+  ...{ items: EACH_ITEM, prefixItems: EACH_ITEM, additionalItems: EACH_ITEM, unevaluatedItems: EACH_ITEM },
+  ...{ contains: EACH_ITEM, additionalProperties: EACH_KEY, unevaluatedProperties: EACH_KEY, propertyNames: undefined },
+  ...{ allOf: undefined, anyOf: undefined, oneOf: undefined, not: undefined, if: undefined, else: undefined },
+  // biome-ignore lint/suspicious/noThenProperty: it is a keyword of JSON Schema.
+  then: undefined,
+};
+const NAMED_SCHEMAS = ["properties", "patternProperties", "dependentSchemas", "dependencies"];
+const UNORDERED = ["type", "enum", "required"];
+const CONSTRAINTS = new Set([
+  ...[...Object.keys(SCHEMAS), ...NAMED_SCHEMAS, ...UNORDERED, "const", "nullable", "pattern", "format", "multipleOf"],
+  ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"],
+  ...["minItems", "maxItems", "uniqueItems", "minContains", "maxContains"],
+  ...["minProperties", "maxProperties", "dependentRequired"],
+]);
+const LONGEST_ALIAS = 16;
+
+function constraintsOf({ schema }: Node): string[] {
+  return Object.keys(schema).filter((keyword) => CONSTRAINTS.has(keyword) && schema[keyword] !== undefined);
+}
+
+/** The schema behind a node that is only a reference. */
+export function unalias(first: Node): Node {
+  let node = first;
+  for (let i = 0; i < LONGEST_ALIAS; i++) {
+    const target = targetOf(node);
+    if (!target || constraintsOf(node).length > 0 || ANNOTATIONS.some((keyword) => keyword in node.schema)) break;
+    node = target;
+  }
+  return node;
+}
+
+function textOf(keyword: string, value: unknown): string {
+  return UNORDERED.includes(keyword) && Array.isArray(value) ? value.map(canonical).sort().join() : canonical(value);
+}
+
+/**
+ * Tells whether two schemas are written alike, whatever their definitions are named. It spares the unchanged parts
+ * of a contract any reasoning, and settles the keywords that cannot be reasoned about.
+ */
+export class Likeness {
+  readonly #agenda: Agenda;
+  readonly #budget: Budget;
+
+  constructor(budget: Budget) {
+    this.#budget = budget;
+    this.#agenda = new Agenda(budget);
+  }
+
+  /** A settled goal: `SAFE` where only annotations differ, and `BREAKING` where anything else does. */
+  compare(before: Node, after: Node): Goal {
+    const goal = this.#goal(before, after);
+    this.#agenda.settle();
+    return goal;
+  }
+
+  /** Whether the two are known to accept the same values. */
+  alike(before: Node, after: Node): boolean {
+    return this.compare(before, after).level !== BREAKING;
+  }
+
+  #goal(old: Node, fresh: Node): Goal {
+    const [before, after] = [unalias(old), unalias(fresh)];
+    return this.#agenda.goal(`${before.id} ${after.id}`, (goal) => {
+      if (!this.#match(goal, before, after)) goal.find({ breaking: true, text: "differs" });
+      else for (const finding of annotationChanges([before], [after])) goal.find(finding);
+    });
+  }
+
+  #match(goal: Goal, before: Node, after: Node): boolean {
+    const keywords = constraintsOf(before);
+    if (keywords.length !== constraintsOf(after).length) return false;
+    const [from, to] = [targetOf(before), targetOf(after)];
+    if (from && to) goal.need(this.#goal(from, to));
+    else if (from || to || refOf(before) !== refOf(after)) return false;
+
+    const pair = (a: unknown, b: unknown, step: Step | undefined): boolean => {
+      this.#budget.spend();
+      if (!isSchema(a) || !isSchema(b)) return canonical(a) === canonical(b);
+      // An output may have new keys only where the schema says `false` in so many words.
+      if ((a === false) !== (b === false)) return false;
+      goal.need(this.#goal(before.document.node(a), after.document.node(b)), step);
+      return true;
+    };
+    return keywords.every((keyword) => {
+      const [a, b] = [before.schema[keyword], after.schema[keyword]];
+      if (Object.hasOwn(SCHEMAS, keyword)) {
+        if (!Array.isArray(a) || !Array.isArray(b)) return pair(a, b, SCHEMAS[keyword]);
+        return a.length === b.length && a.every((item, i) => pair(item, b[i], SCHEMAS[keyword]));
+      }
+      if (NAMED_SCHEMAS.includes(keyword) && isObject(a) && isObject(b)) {
+        const names = Object.keys(a);
+        const others = Object.keys(b).length;
+        this.#budget.spend(names.length + others);
+        const step = (name: string) =>
+          keyword === "properties" ? name : keyword === "patternProperties" ? EACH_KEY : undefined;
+        return (
+          names.length === others && names.every((name) => Object.hasOwn(b, name) && pair(a[name], b[name], step(name)))
+        );
+      }
+      const [x, y] = [textOf(keyword, a), textOf(keyword, b)];
+      this.#budget.spend((x.length + y.length) >> 4);
+      return x === y;
+    });
+  }
+}

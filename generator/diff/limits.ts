@@ -1,0 +1,139 @@
+import type { SchemaObject } from "../../runtime/contract/contract.js";
+import { createCheck } from "../../runtime/contract/validate.js";
+import type { Literal } from "./change.js";
+import { type Budget, Undecidable } from "./goals.js";
+import type { Nodes } from "./nodes.js";
+
+/** The types of JSON. An integer is a number with a limit. */
+export const TYPES = ["string", "number", "boolean", "object", "array", "null"] as const;
+export type JsonType = (typeof TYPES)[number];
+
+/** One end of a range: of a number, or of a length or a count. */
+export interface Bound {
+  keyword: string;
+  /** As the schema has it. */
+  written: number;
+  /** The bound itself for a lower one, and its negative for an upper one, so that more is always stricter. */
+  strictness: number;
+  exclusive: boolean;
+}
+
+/** What restricts the values of one type, besides the schemas of their members. */
+export interface Limits {
+  lower: Bound | undefined;
+  upper: Bound | undefined;
+  integer: boolean;
+  /** The values of `pattern`, `format`, `multipleOf` and `uniqueItems`. */
+  marks: Map<string, Set<Literal>>;
+}
+
+const RANGES: Partial<Record<JsonType, [lower: string[], upper: string[]]>> = {
+  number: [
+    ["minimum", "exclusiveMinimum"],
+    ["maximum", "exclusiveMaximum"],
+  ],
+  string: [["minLength"], ["maxLength"]],
+  array: [["minItems"], ["maxItems"]],
+  object: [["minProperties"], ["maxProperties"]],
+};
+const MARKS: Partial<Record<JsonType, string[]>> = {
+  string: ["pattern", "format"],
+  number: ["multipleOf", "format"],
+  array: ["uniqueItems"],
+  object: ["format"],
+};
+const NUMBER_FORMAT = /^(u?int\d*|float|double|decimal)$/;
+const PATTERN_MS = 2000;
+
+/** Whether `a` refuses a value that `b` lets through. */
+export function isStricter(a: Bound | undefined, b: Bound | undefined): boolean {
+  if (!a || !b) return a !== undefined;
+  return a.strictness === b.strictness ? a.exclusive && !b.exclusive : a.strictness > b.strictness;
+}
+
+/** A bound on a number, as it holds for whole numbers. */
+export function onIntegers(bound: Bound | undefined): Bound | undefined {
+  // Schema libraries add the range of exact integers on their own, and no caller can go past it.
+  if (!bound || bound.strictness <= Number.MIN_SAFE_INTEGER) return undefined;
+  const strictness = bound.exclusive ? Math.floor(bound.strictness) + 1 : Math.ceil(bound.strictness);
+  return { ...bound, strictness, exclusive: false };
+}
+
+function boundOf(parts: Nodes, keywords: string[], sign: 1 | -1): Bound | undefined {
+  let strictest: Bound | undefined;
+  for (const { schema } of parts) {
+    for (const keyword of keywords) {
+      const exclusive = keyword.startsWith("exclusive");
+      // In draft 4, the exclusive keyword is a flag on the other one.
+      const given = exclusive && schema[keyword] === true ? schema[keywords[0] as string] : schema[keyword];
+      const written = typeof given === "string" || typeof given === "number" ? Number(given) : Number.NaN;
+      if (Number.isNaN(written) || (keywords.length === 1 && sign === 1 && written <= 0)) continue;
+      const bound = { keyword, written, strictness: written * sign, exclusive };
+      if (isStricter(bound, strictest)) strictest = bound;
+    }
+  }
+  return strictest;
+}
+
+/** The limits that `parts` put on values of `type`. */
+export function limitsOf(parts: Nodes, type: JsonType, integer: boolean): Limits {
+  const [lower = [], upper = []] = RANGES[type] ?? [];
+  const marks = new Map<string, Set<Literal>>();
+  for (const keyword of MARKS[type] ?? []) {
+    const values = parts
+      .map(({ schema }) => schema[keyword] as Literal)
+      .filter((value) => value && typeof value !== "object");
+    const applies = (value: Literal) =>
+      keyword !== "format" || (type === "number") === NUMBER_FORMAT.test(String(value));
+    marks.set(keyword, new Set(values.filter((value) => applies(value) && (type !== "object" || value === "binary"))));
+  }
+  return { lower: boundOf(parts, lower, 1), upper: boundOf(parts, upper, -1), integer, marks };
+}
+
+/** Tries single values against limits. A peer's patterns run in the validator, which stops those that take for ever. */
+export class Trials {
+  readonly #budget: Budget;
+  readonly #checks = new Map<string, (value: unknown) => string | undefined>();
+  #spent = 0;
+
+  constructor(budget: Budget) {
+    this.#budget = budget;
+  }
+
+  /** Whether `value` is within `limits`. `format` is not tried. */
+  allows({ lower, upper, integer, marks }: Limits, value: Literal): boolean {
+    this.#budget.spend();
+    if (typeof value !== "string" && typeof value !== "number") return true;
+    if (integer && !Number.isInteger(value)) return false;
+    const past = (bound: Bound | undefined, sign: number) => {
+      if (!bound) return false;
+      const size = (typeof value === "string" ? [...value].length : value) * sign;
+      return bound.exclusive ? size <= bound.strictness : size < bound.strictness;
+    };
+    if (past(lower, 1) || past(upper, -1)) return false;
+    const keyword = typeof value === "string" ? "pattern" : "multipleOf";
+    return [...(marks.get(keyword) ?? [])].every((mark) => this.#fits({ [keyword]: mark }, value));
+  }
+
+  matches(pattern: string, key: string): boolean {
+    return this.#fits({ pattern }, key);
+  }
+
+  #fits(schema: SchemaObject, value: Literal): boolean {
+    this.#budget.spend(4);
+    const key = JSON.stringify(schema);
+    const check = this.#checks.get(key) ?? createCheck(schema);
+    this.#checks.set(key, check);
+    if (this.#spent > PATTERN_MS) throw new Undecidable();
+    const started = performance.now();
+    try {
+      return check(value) === undefined;
+    } catch {
+      throw new Undecidable();
+    } finally {
+      // Only slow patterns count, so that the verdict on ordinary ones does not depend on the machine.
+      const took = performance.now() - started;
+      if (took > 20) this.#spent += took;
+    }
+  }
+}
