@@ -96,7 +96,7 @@ function readSkill(skill: JsonObject, name: string, card: JsonObject): Omit<Oper
     description: asText(skill.description),
     ...schemas,
     examples: examples.length > 0 ? examples : undefined,
-    textOnly: (schemas.input !== undefined && textOnly) || undefined,
+    textOnly: textOnly || undefined,
   });
 }
 

@@ -30,7 +30,8 @@ export function checkClientOptions(options: ClientOptions<unknown>, what: string
 /** Makes the client for a contract. It does no I/O. */
 export function bindWith<T>(connector: Connector, contract: Contract<T>, given: ClientOptions<unknown> = {}): T {
   checkClientOptions(given, `the client of ${contract.name}`);
-  const options = given as ClientOptions;
+  const url = given.command ? undefined : contract.source?.deployment;
+  const options = (url ? { url, ...given } : given) as ClientOptions;
   const session = new Session(contract, options, connector(contract, options));
   const close = () => session.close();
   const client: Client & Record<string, unknown> = {

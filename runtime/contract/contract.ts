@@ -14,6 +14,8 @@ export interface Source {
   url?: string | undefined;
   /** A saved card, tool list or OpenAPI document. */
   file?: string | undefined;
+  /** Where calls go, if not to the address in the document: the default of a client's `url` option. */
+  deployment?: string | undefined;
   /** A stdio MCP server. */
   command?: string | undefined;
   args?: string[] | undefined;
@@ -39,7 +41,7 @@ export interface Operation {
   deprecated?: boolean | undefined;
   /** MCP's hints, such as `readOnlyHint`. */
   annotations?: Record<string, unknown> | undefined;
-  /** The A2A skill has an input schema but accepts only text, so its input travels as JSON text. */
+  /** The A2A skill accepts only text, so an input with a schema travels as JSON text. */
   textOnly?: boolean | undefined;
   http?: HttpBinding | undefined;
 }

@@ -1,0 +1,29 @@
+import { generate } from "../generate.js";
+import { summary } from "../summary.js";
+import { defineCommand, say, usageError, warn } from "./command.js";
+import { PROJECT_OPTIONS, readOptions, SOURCE_OPTIONS } from "./options.js";
+
+export const command = defineCommand({
+  usage: ["<source>... [options]", "[options] -- <command> [args...]", "[--out DIR]"],
+  description:
+    "Writes a typed TypeScript client for each source: an agent card or the URL above it, an MCP endpoint, a saved tool\n" +
+    "list, an OpenAPI document, or a config file that lists several. After `--` comes the command of a stdio MCP server.\n" +
+    "With no source, it prints the clients again from their snapshots, offline.",
+  options: {
+    ...PROJECT_OPTIONS,
+    name: { type: "string", short: "n", value: "NAME", help: "Name the peer, or pick one peer of a config file" },
+    only: { type: "string", multiple: true, value: "GLOB", help: "Keep only these operations, by wire name" },
+    ...SOURCE_OPTIONS,
+    verify: { type: "boolean", help: "Type-check the output before writing it" },
+  },
+  takesCommand: true,
+  async run({ values, positionals, rest }) {
+    if (positionals.includes("")) throw usageError("A source is empty. If it is a variable, check that it is set.");
+    const { out, config, name, only, verify } = values;
+    const sources = rest.length > 0 ? [...positionals, rest] : positionals;
+    const generated = await generate({ sources, out, config, name, only, verify, ...readOptions(values) });
+    generated.warnings.forEach(warn);
+    say(summary(generated));
+    return 0;
+  },
+});

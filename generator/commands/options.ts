@@ -1,0 +1,36 @@
+import type { ReadOptions } from "../peers.js";
+import { type Options, usageError, type Values } from "./command.js";
+
+/** The flags that say where a project's files are. Their values are the argument of `openProject`. */
+export const PROJECT_OPTIONS = {
+  out: { type: "string", short: "o", value: "DIR", help: "The folder of generated files. Default: generated" },
+  config: { type: "string", value: "FILE", help: "The config file. Default: toolnexus.json, if there is one" },
+} as const satisfies Options;
+
+/** The flags that say how a peer is read. `readOptions` turns their values into options. */
+export const SOURCE_OPTIONS = {
+  header: { type: "string", short: "H", multiple: true, value: "'K: V'", help: "Send a header. ${VAR} expands in it" },
+  "allow-origin": { type: "string", multiple: true, value: "ORIGIN", help: "Another origin that may get the headers" },
+  timeout: { type: "string", value: "MS", help: "The longest wait for a peer, in milliseconds" },
+} as const satisfies Options;
+
+function parseHeader(text: string): [string, string] {
+  const [, name, value] = /^\s*([\w!#$%&'*+.^`|~-]+)\s*:(.*)$/s.exec(text) ?? [];
+  // The text is not shown, since it may be a bare secret.
+  if (name === undefined || value === undefined) throw usageError("--header takes the form 'Name: value'.");
+  if (/^\s*(bearer|basic)?\s*$/i.test(value)) {
+    throw usageError(`--header ${name} has no value. Use single quotes, so that the shell leaves \${VAR} alone.`);
+  }
+  return [name, value.trim()];
+}
+
+/** Checks the values of `SOURCE_OPTIONS`. */
+export function readOptions(values: Values<typeof SOURCE_OPTIONS>): ReadOptions {
+  const timeout = values.timeout === undefined ? undefined : Number(values.timeout);
+  if (timeout !== undefined && !(timeout > 0)) throw usageError("--timeout takes a number of milliseconds above zero.");
+  return {
+    headers: values.header && Object.fromEntries(values.header.map(parseHeader)),
+    allowOrigins: values["allow-origin"],
+    timeout,
+  };
+}

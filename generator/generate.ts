@@ -1,0 +1,188 @@
+import { checkNames, matcher, selectNames } from "../runtime/config/filter.js";
+import type { Contract, Source } from "../runtime/contract/contract.js";
+import { pascalCase, peerName } from "../runtime/contract/names.js";
+import { ConfigError, ToolnexusError } from "../runtime/core/errors.js";
+import { checkOptions, suggestion } from "../runtime/core/options.js";
+import { messageOf, oneLine } from "../runtime/core/text.js";
+import { sourceLabel } from "../runtime/discover/source.js";
+import type { FileChange } from "./files.js";
+import { writeSnapshots } from "./output.js";
+import { configuredName, type Fresh, type ReadOptions, readTarget, snapshotOf } from "./peers.js";
+import {
+  findSettings,
+  openProject,
+  type Project,
+  type ProjectOptions,
+  sameName,
+  selectSnapshots,
+  withOverlay,
+} from "./project.js";
+import { maskSource } from "./secrets/mask.js";
+import { isPeerName, type Snapshot } from "./snapshot.js";
+import { findTargets, sameSource, type Target, withAdditions } from "./sources.js";
+
+/** The options of `generate`: the flags of the command. */
+export interface GenerateOptions extends ProjectOptions, Omit<ReadOptions, "client"> {
+  /** URLs, files and names of peers; a list is the command of a stdio server. With none, the snapshots are printed again. */
+  sources?: readonly (string | readonly string[])[] | undefined;
+  /** The peer's name, in place of its own. Of a config file with several peers, it picks one. */
+  name?: string | undefined;
+  /** Keeps only the operations whose wire names fit one of these, where `*` stands for any text. */
+  only?: readonly string[] | undefined;
+  /** Type-checks the output before it is written. */
+  verify?: boolean | undefined;
+}
+
+/** What `generate` did. */
+export interface Generated {
+  /** The folder that was written to. */
+  out: string;
+  contracts: Contract[];
+  files: FileChange[];
+  /** The variables that stand in for literal secrets, and where each secret stood. Clients need them set. */
+  variables: { name: string; place: string }[];
+  warnings: string[];
+}
+
+const OPTIONS = ["sources", "out", "config", "name", "only", "verify", "headers", "allowOrigins", "timeout"];
+// Each stdio server is a process of its own.
+const AT_ONCE = 8;
+
+function checkName(name: string): void {
+  if (isPeerName(name)) return;
+  const rule = "letters, digits, - and _, and is not reserved as `index` is";
+  throw new ConfigError(
+    "usage",
+    `"${oneLine(name, 80)}" cannot name a peer. A name has ${rule}. Try "${peerName(name)}".`,
+  );
+}
+
+async function chooseTargets(project: Project, { sources = [], name }: GenerateOptions): Promise<Target[]> {
+  const targets = (await Promise.all(sources.map((source) => findTargets(project, source)))).flat();
+  if (name === undefined || targets.length === 1) return targets;
+  const listed = targets.flatMap(({ peer }) => peer?.name ?? []);
+  const picked = targets.filter(({ peer }) => peer && sameName(peer.name, name));
+  if (sources.length === 1 && picked.length === 1) return picked;
+  const hint =
+    sources.length > 1
+      ? " Generate them one at a time."
+      : suggestion(name, listed) || ` Pick one of: ${oneLine(listed.join(", "))}.`;
+  throw new ConfigError("usage", `--name is for one peer, and there are ${targets.length}.${hint}`);
+}
+
+/** Reads all peers, and reports every one that fails. */
+async function readAll(targets: Target[], options: ReadOptions) {
+  const results: PromiseSettledResult<Awaited<ReturnType<typeof readTarget>>>[] = [];
+  for (let i = 0; i < targets.length; i += AT_ONCE) {
+    results.push(...(await Promise.allSettled(targets.slice(i, i + AT_ONCE).map((each) => readTarget(each, options)))));
+  }
+  const failures = results.flatMap((result, i) => {
+    if (result.status === "fulfilled") return [];
+    const { peer, source } = targets[i] as Target;
+    const label = peer?.name ?? sourceLabel(maskSource(source, "").source);
+    const message = messageOf(result.reason);
+    return { error: result.reason, line: message.includes(label) ? message : `${oneLine(label)}: ${message}` };
+  });
+  const [first] = failures;
+  if (!first) return results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+  const lines = failures.map(({ line }) => line);
+  if (targets.length > 1)
+    lines.push("Nothing was written. Mend or leave out what failed; --name picks one peer of a config file.");
+  const code = first.error instanceof ToolnexusError ? first.error.code : "source";
+  throw new ToolnexusError(code, lines.join("\n"), { cause: first.error });
+}
+
+function isFrom({ own }: Snapshot, source: Source): boolean {
+  return sameSource(maskSource(source, own.name).source, own.source);
+}
+
+/** The snapshot that a peer replaces. Throws if its name, or one that differs only in spelling, is another source's. */
+function predecessor(held: Snapshot[], target: Target, name: string): Snapshot | undefined {
+  const holder = held.find(({ own }) => pascalCase(own.name).toLowerCase() === pascalCase(name).toLowerCase());
+  if (!holder) return undefined;
+  const configured = target.peer && target.configs.some(({ recorded }) => recorded === holder.config) && holder.named;
+  const same = configured || target.snapshot === holder || isFrom(holder, target.source);
+  if (same && holder.own.name === name) return holder;
+  const owner = holder.own.name;
+  throw new ConfigError(
+    "conflict",
+    `The name "${owner}" is already held by ${sourceLabel(holder.own.source ?? {})}. ` +
+      `Choose another with --name, or run \`toolnexus-gen remove ${owner}\` first.`,
+  );
+}
+
+/** The name of a peer's files, and whether the user chose it. */
+function nameOf(target: Target, own: string, option: string | undefined, held: Snapshot[]) {
+  const { peer, snapshot, source } = target;
+  const given = option !== undefined && !(peer && sameName(peer.name, option)) ? option : undefined;
+  if (given !== undefined) checkName(given);
+  else if (snapshot) return { name: snapshot.own.name, named: snapshot.named };
+  const chosen = given ?? configuredName(target);
+  if (chosen !== undefined) return { name: chosen, named: peer !== undefined || chosen !== own || undefined };
+  // A peer that has renamed itself keeps its files.
+  return { name: held.find((each) => !each.named && isFrom(each, source))?.own.name ?? own, named: undefined };
+}
+
+async function fromSources(project: Project, options: GenerateOptions): Promise<Fresh[]> {
+  const targets = await chooseTargets(project, options);
+  const reads = await readAll(targets, options);
+  const wireNames = reads.map(({ contract }) => contract.operations.map(({ name }) => name));
+  checkNames(options.only ?? [], wireNames.flat(), "--only");
+  const made = new Map<string, Fresh>();
+  reads.forEach((read, i) => {
+    const found = targets[i] as Target;
+    const names = wireNames[i] as string[];
+    if (options.only && !names.some(matcher(options.only))) return;
+    const target = { ...found, source: withAdditions(found.source, options) };
+    const held = [...Array.from(made.values(), ({ snapshot }) => snapshot), ...project.snapshots];
+    const { name, named } = nameOf(target, read.contract.name, options.name, held);
+    const only = options.only ?? target.snapshot?.only;
+    if (!only) selectNames(names, findSettings(target.configs, name).filter, name);
+    const config = target.configs.findLast(({ recorded }) => recorded !== undefined)?.recorded;
+    made.set(name, snapshotOf(read, target, name, { named, only, config }, predecessor(held, target, name)));
+  });
+  return [...made.values()];
+}
+
+async function fromSnapshots(project: Project, options: GenerateOptions): Promise<Fresh[]> {
+  if (options.name ?? options.only ?? options.headers ?? options.allowOrigins) {
+    throw new ConfigError("usage", "--name, --only, --header and --allow-origin need a source.");
+  }
+  const snapshots = await Promise.all(selectSnapshots(project, []).map((each) => withOverlay(project, each)));
+  return snapshots.map((snapshot) => ({ snapshot, secrets: [], warnings: [] }));
+}
+
+/** A warning for each entry of `generate.peers` that names no peer. It may be one that is yet to be generated. */
+function straySettings({ config, snapshots, out }: Project, added: Snapshot[]): string[] {
+  const known = [...[...snapshots, ...added].map(({ own }) => own), ...(config?.peers ?? [])].map(({ name }) => name);
+  return Object.keys(config?.generate?.peers ?? {})
+    .filter((key) => !known.some((name) => sameName(key, name)))
+    .map((key) => `"${oneLine(key)}" in generate.peers names no peer in ${out}.${suggestion(key, known)}`);
+}
+
+/** The variables that the client of a fresh snapshot needs. */
+export function variablesOf({ snapshot, secrets }: Fresh): Generated["variables"] {
+  return secrets.map(({ variable, place }) => ({ name: variable, place: `${place} of ${snapshot.own.name}` }));
+}
+
+/**
+ * Reads peers and writes their clients, as the command does. If anything fails, nothing is written.
+ *
+ * @example
+ * await generate({ sources: ["https://desk.example"], out: "src/generated" });
+ */
+export async function generate(options: GenerateOptions = {}): Promise<Generated> {
+  checkOptions(options, OPTIONS, "generate()");
+  const project = await openProject(options);
+  const fresh = await (options.sources?.length ? fromSources : fromSnapshots)(project, options);
+  const snapshots = fresh.map(({ snapshot }) => snapshot);
+  const files = await writeSnapshots(project, snapshots, options);
+  const warnings = fresh.flatMap(({ snapshot, warnings }) => warnings.map((line) => `${snapshot.own.name}: ${line}`));
+  return {
+    out: project.out,
+    contracts: snapshots.map(({ contract }) => contract),
+    files,
+    variables: fresh.flatMap(variablesOf),
+    warnings: [...warnings, ...straySettings(project, snapshots)],
+  };
+}

@@ -1,0 +1,61 @@
+import { join, resolve } from "node:path";
+import { ConfigError } from "../runtime/core/errors.js";
+import { indexModule } from "../templates/index-module.js";
+import { currentText, type FileChange, isGenerated, replaceFiles } from "./files.js";
+import { INDEX_FILE, isSealed, printClient, printFiles } from "./print.js";
+import { type Project, withOverlay } from "./project.js";
+import { SNAPSHOT_SUFFIX, type Snapshot, snapshotNames } from "./snapshot.js";
+
+const SHOWN = 20;
+
+async function verifyFiles(out: string, files: Map<string, string>): Promise<void> {
+  const { verify } = await import("./compiler/verify.js");
+  const modules = [...files].filter(([name]) => name !== INDEX_FILE);
+  const errors = await verify(modules.map(([name, text]) => ({ path: resolve(out, name), text })));
+  if (errors.length === 0) return;
+  const lines = ["The generated code does not compile, so nothing was changed:", ...errors.slice(0, SHOWN)];
+  throw new ConfigError("invalid-schema", lines.join("\n  "));
+}
+
+/** Prints the `changed` peers and the index, and writes them all or none. `verify` type-checks them first. */
+export async function writeSnapshots(
+  { out, snapshots }: Project,
+  changed: Snapshot[],
+  { verify = false }: { verify?: boolean | undefined } = {},
+): Promise<FileChange[]> {
+  const files = await printFiles(changed, snapshots);
+  if (verify) await verifyFiles(out, files);
+  const changes = replaceFiles(new Map(Array.from(files, ([name, text]) => [join(out, name), text])));
+  // Another run may have added a peer to the folder meanwhile. The last one to get here sees them all.
+  for (let index = files.get(INDEX_FILE); ; ) {
+    const complete = indexModule(snapshotNames(out));
+    if (complete === index) return changes;
+    index = complete;
+    replaceFiles(new Map([[join(out, INDEX_FILE), index]]));
+  }
+}
+
+/** Deletes the files of some peers, and the index with the last of them. A module that the user has taken over stays. */
+export function removeSnapshots({ out, snapshots }: Project, removed: Snapshot[]): FileChange[] {
+  const paths = removed.flatMap(({ own }) => [".ts", SNAPSHOT_SUFFIX].map((suffix) => join(out, own.name + suffix)));
+  const ours = paths.filter((path) => isGenerated(path, currentText(path) ?? ""));
+  const left = snapshots.flatMap((snapshot) => (removed.includes(snapshot) ? [] : snapshot.own.name));
+  const files = new Map<string, string | undefined>(ours.map((path) => [path, undefined]));
+  return replaceFiles(files.set(join(out, INDEX_FILE), left.length > 0 ? indexModule(left) : undefined));
+}
+
+/** The modules of `snapshots`, and the index, that printing again would change. Line ends do not count. */
+export async function staleFiles(project: Project, snapshots: Snapshot[] = project.snapshots): Promise<string[]> {
+  const stale: string[] = [];
+  for (const snapshot of snapshots) {
+    const { contract } = await withOverlay(project, snapshot);
+    const path = join(project.out, `${contract.name}.ts`);
+    const text = currentText(path);
+    const isCurrent =
+      text && (contract.protocol === "http" ? isSealed(contract, text) : text === (await printClient(contract)));
+    if (!isCurrent) stale.push(path);
+  }
+  const index = join(project.out, INDEX_FILE);
+  if (currentText(index) !== indexModule(project.snapshots.map(({ own }) => own.name))) stale.push(index);
+  return stale;
+}

@@ -1,0 +1,141 @@
+import type { Peer } from "../runtime/client/connection.js";
+import type { ClientOptions } from "../runtime/client/types.js";
+import { filterTest } from "../runtime/config/filter.js";
+import type { Contract, Source } from "../runtime/contract/contract.js";
+import { nameMethods, peerName } from "../runtime/contract/names.js";
+import { ConfigError } from "../runtime/core/errors.js";
+import { defined } from "../runtime/core/json.js";
+import { rememberSecret } from "../runtime/core/secrets.js";
+import { oneLine } from "../runtime/core/text.js";
+import { parseSource } from "../runtime/discover/source.js";
+import { applyOverlay, checkOverlay } from "./overlay.js";
+import { findSettings, type Project, type Settings, withOverlay } from "./project.js";
+import { secretsSent, withoutEchoes } from "./secrets/echoes.js";
+import { maskSource, type Secret } from "./secrets/mask.js";
+import { type Choices, isPeerName, type Snapshot, toSnapshot } from "./snapshot.js";
+import { type Additions, findTargets, sameSource, snapshotTarget, type Target, withAdditions } from "./sources.js";
+
+/** How a peer is read. */
+export interface ReadOptions extends Additions {
+  /** The longest wait for the peer, in milliseconds. */
+  timeout?: number | undefined;
+  /** The options of the connection that reading may open. */
+  client?: ClientOptions | undefined;
+}
+
+/** A snapshot that was just made. */
+export interface Fresh {
+  snapshot: Snapshot;
+  /** The literal secrets that variables have replaced. */
+  secrets: Secret[];
+  warnings: string[];
+}
+
+/** The name of a config file's peer, as the name of its files. */
+export function configuredName({ peer }: Target): string | undefined {
+  return peer && (isPeerName(peer.name) ? peer.name : peerName(peer.name));
+}
+
+/** The source to connect with, its secrets noted so that no message shows them. */
+function liveSource({ source, peer }: Target, options: ReadOptions): Source {
+  const live = withAdditions(peer ? defined({ ...peer.source(), deployment: source.deployment }) : source, options);
+  for (const { value } of secretsSent(live, "")) rememberSecret(value);
+  return live;
+}
+
+async function open(target: Target, options: ReadOptions): Promise<Peer> {
+  const source = liveSource(target, options);
+  const { openPeer } = await import("../runtime/discover/discover.js");
+  const client = { ...target.peer?.options, ...options.client };
+  // What a config file calls an MCP server is not asked for a card first.
+  const protocol = target.peer?.protocol ?? target.snapshot?.own.protocol;
+  return openPeer(source, { client, protocol, timeout: options.timeout ?? target.peer?.connectTimeout });
+}
+
+/** Asks a peer for its contract, and leaves nothing open. */
+export async function readTarget(target: Target, options: ReadOptions): Promise<Omit<Peer, "connection">> {
+  const { connection, ...peer } = await open(target, options);
+  await connection?.close();
+  return peer;
+}
+
+/** Keeps the operations that pass the filter, under the method names that an earlier snapshot gave them. */
+function select(contract: Contract, { filter, overlay = {} }: Settings, earlier: Snapshot | undefined): Contract {
+  const pinned = new Map(earlier?.own.operations.map(({ name, method }) => [name, method]));
+  // A new operation must not take a method that the overlay has given away. These keys match no operation.
+  for (const [name, { method }] of Object.entries(earlier?.overlay ? overlay : {})) {
+    if (method !== undefined && pinned.has(name)) pinned.set(`\0${name}`, method);
+  }
+  const keeps = filterTest(filter);
+  const named = pinned.size > 0 ? nameMethods(contract.operations, pinned) : contract.operations;
+  return { ...contract, operations: named.filter(({ name }) => keeps(name)) };
+}
+
+/** Makes the snapshot of a contract that was read from `target`, with no secret in it. */
+export function snapshotOf(
+  read: Omit<Peer, "connection">,
+  { source, configs }: Target,
+  name: string,
+  choices: Choices,
+  earlier: Snapshot | undefined,
+): Fresh {
+  const settings = findSettings(configs, name, { only: choices.only, overlay: earlier?.overlay });
+  const { source: sent = {}, ...contract } = read.contract;
+  const masked = maskSource(source, name);
+  const own = select(withoutEchoes({ ...contract, name }, sent), settings, earlier);
+  checkOverlay(own, settings.overlay ?? {}, earlier?.overlay ?? {}, settings.filter);
+  const snapshot = toSnapshot({ ...own, source: masked.source }, { ...choices, overlay: settings.overlay });
+  return { snapshot, secrets: masked.secrets, warnings: read.warnings };
+}
+
+/**
+ * Reads a snapshot's peer again. Method names stay as they were. `url` reads another deployment in its place, and
+ * neither it nor the headers in `options` are recorded.
+ */
+export async function refresh(
+  project: Project,
+  snapshot: Snapshot,
+  options: ReadOptions & { url?: string | undefined } = {},
+): Promise<Fresh> {
+  const target = await snapshotTarget(project, snapshot);
+  let asked = target;
+  if (options.url !== undefined) {
+    const { headers, allowOrigins } = target.peer?.source() ?? target.source;
+    const source = { ...parseSource(options.url), headers, allowOrigins };
+    asked = { ...target, source, peer: target.peer && { ...target.peer, source: () => source } };
+  }
+  const read = await readTarget(asked, options);
+  return snapshotOf(read, target, snapshot.own.name, snapshot, snapshot);
+}
+
+/**
+ * The one peer that `what` names, ready to be listed, called or mocked. A generated peer is taken from its snapshot,
+ * with no network. Close the `connection`, where there is one.
+ */
+export async function openSource(
+  project: Project,
+  what: string | readonly string[],
+  options: ReadOptions = {},
+): Promise<Peer> {
+  const [target, ...more] = (await findTargets(project, what)) as [Target, ...Target[]];
+  if (more.length > 0) {
+    const names = oneLine([target, ...more].map(({ peer }) => peer?.name).join(", "));
+    throw new ConfigError("usage", `${what} lists several peers. Give it as --config, and name one of: ${names}.`);
+  }
+  if (target.snapshot) {
+    const { contract } = await withOverlay(project, target.snapshot);
+    const moved = target.peer && contract.a2a && !sameSource(target.source, contract.source);
+    // The snapshot knows the address of the deployment that it was read from, and of no other.
+    if (!moved) return { contract: { ...contract, source: liveSource(target, options) }, warnings: [] };
+  }
+  const peer = await open(target, options);
+  const name = target.snapshot?.own.name ?? configuredName(target) ?? peer.contract.name;
+  try {
+    const settings = findSettings(target.configs, name, target.snapshot);
+    const own = select({ ...peer.contract, name }, settings, target.snapshot);
+    return { ...peer, contract: applyOverlay(own, settings.overlay) };
+  } catch (error) {
+    await peer.connection?.close();
+    throw error;
+  }
+}

@@ -1,0 +1,77 @@
+// A peer can hand back what it was sent: a key in its own address, a token in a description.
+import type { Contract, Source } from "../../runtime/contract/contract.js";
+import { env, expand, variablesIn } from "../../runtime/core/expand.js";
+import { isSecretName } from "../../runtime/core/secrets.js";
+import { maskSource, type Secret } from "./mask.js";
+
+// Anything shorter would be found in text that has nothing to do with it.
+const SHORTEST = 4;
+
+/** A source with its variables expanded. One that is not set stays, since discovery reports it. */
+function expanded(source: Source): Source {
+  const set = (text: string) => variablesIn(text).every((name) => env(name) !== undefined);
+  return JSON.parse(JSON.stringify(source), (_, value) =>
+    typeof value === "string" && set(value) ? expand(value, "the source") : value,
+  );
+}
+
+function variablesOf(source: Source): Secret[] {
+  return variablesIn(JSON.stringify(source)).map((variable) => ({ variable, value: env(variable) ?? "", place: "" }));
+}
+
+/** The secrets that reading `source` will send, whether they are written in it or held by its variables. */
+export function secretsSent(source: Source, peer: string): Secret[] {
+  const inHeaders = new Set(variablesIn(JSON.stringify(source.headers ?? {})));
+  const held = variablesOf(source).filter(({ variable }) => isSecretName(variable) || inHeaders.has(variable));
+  return [...held, ...maskSource(source, peer).secrets, ...maskSource(expanded(source), peer).secrets];
+}
+
+/** Replaces each secret, as it is and as a URL would spell it, by its variable. */
+function replacer(secrets: Secret[]): (text: string) => string {
+  const labels = new Map<string, string>();
+  for (const { variable, value } of secrets) {
+    const [decoded = value] = new URLSearchParams(`=${value.replaceAll("&", "%26")}`).values();
+    for (const form of [
+      value,
+      decoded,
+      new URLSearchParams({ "": decoded }).toString().slice(1),
+      encodeURIComponent(value),
+    ]) {
+      if (form.length >= SHORTEST && !labels.has(form)) labels.set(form, `\${${variable}}`);
+    }
+  }
+  if (labels.size === 0) return (text) => text;
+  const forms = [...labels.keys()].sort((a, b) => b.length - a.length);
+  const pattern = new RegExp(forms.map((form) => form.replace(/[^\w\s]/g, "\\$&")).join("|"), "g");
+  return (text) => text.replace(pattern, (form) => labels.get(form) as string);
+}
+
+function mapStrings<T>(value: T, change: (text: string) => string): T {
+  return JSON.parse(JSON.stringify(value), (_, item) => (typeof item === "string" ? change(item) : item));
+}
+
+/** Whether a secret is unlike any ordinary word, as `postgres` is not: only then can a match be no accident. */
+function isDistinct({ value }: Secret): boolean {
+  return value.length >= 16 || (value.length >= 8 && /\d/.test(value) && /[a-z]/i.test(value));
+}
+
+/**
+ * A contract with no trace of what `source` sent. An agent's address that had one is left with a `${VAR}`, which tells
+ * the client to read the card again.
+ */
+export function withoutEchoes(contract: Contract, source: Source): Contract {
+  const sent = secretsSent(source, contract.name);
+  const distinct = sent.filter(isDistinct);
+  const clean = distinct.length > 0 ? mapStrings(contract, replacer(distinct)) : { ...contract };
+  if (!contract.a2a) return clean;
+  const hide = replacer([...variablesOf(source), ...sent]);
+  const endpoints = contract.a2a.endpoints.flatMap((endpoint) => {
+    // A key that the agent hands out in its address is a secret too.
+    const url = hide(endpoint.url).replace(/([?&])([^=&]+)=(?!\$\{)[^&]+/g, (pair, mark: string, name: string) =>
+      isSecretName(name) ? `${mark}${name}=\${SECRET}` : pair,
+    );
+    // A saved card cannot be read again, so its client must be given the address.
+    return url !== endpoint.url && source.url === undefined ? [] : { ...endpoint, url };
+  });
+  return { ...clean, a2a: { ...(clean.a2a ?? contract.a2a), endpoints } };
+}

@@ -1,0 +1,113 @@
+import { resolve } from "node:path";
+import type { PeerConfig } from "../runtime/config/config.js";
+import type { Source } from "../runtime/contract/contract.js";
+import { parseJson, readTextFile } from "../runtime/core/document.js";
+import { ConfigError } from "../runtime/core/errors.js";
+import { expand } from "../runtime/core/expand.js";
+import { defined } from "../runtime/core/json.js";
+import { suggestion } from "../runtime/core/options.js";
+import { oneLine } from "../runtime/core/text.js";
+import { parseSource } from "../runtime/discover/source.js";
+import { type ConfigFile, configsOf, findPeer, type Project, portablePath, readConfig } from "./project.js";
+import { readSnapshot, SNAPSHOT_SUFFIX, type Snapshot } from "./snapshot.js";
+
+const fs = process.getBuiltinModule("node:fs");
+
+/** A peer that the user named, before anything has been asked of it. */
+export interface Target {
+  /** As a snapshot would record it, but for its secrets. */
+  source: Source;
+  /** Its entry in a config file, which outranks any snapshot. */
+  peer?: PeerConfig | undefined;
+  /** Set where it was named by its snapshot. */
+  snapshot?: Snapshot | undefined;
+  /** The config files that may have an overlay for it. */
+  configs: ConfigFile[];
+}
+
+/** What the command line adds to a source. */
+export type Additions = Pick<Source, "headers" | "allowOrigins">;
+
+const CONFIG_KEY = /"(mcpServers|servers|mcp|agents|apis)"\s*:/;
+const MAX_CONFIG_BYTES = 1 << 20;
+
+/** `source` with more headers and origins. A header takes the place of one with the same name in any case. */
+export function withAdditions(source: Source, { headers, allowOrigins }: Additions): Source {
+  if (headers && source.command !== undefined) {
+    throw new ConfigError("usage", "--header is for a URL. A stdio server takes `env`, in a config file.");
+  }
+  const given = new Set(Object.keys(headers ?? {}).map((name) => name.toLowerCase()));
+  const kept = Object.entries(source.headers ?? {}).filter(([name]) => !given.has(name.toLowerCase()));
+  return defined({
+    ...source,
+    headers: headers ? { ...Object.fromEntries(kept), ...headers } : source.headers,
+    allowOrigins: allowOrigins ? [...new Set([...(source.allowOrigins ?? []), ...allowOrigins])] : source.allowOrigins,
+  });
+}
+
+/** Whether two sources name one peer, however each is spelt and whatever credentials go with it. */
+export function sameSource(a: Source = {}, b: Source = {}): boolean {
+  const identity = ({ url, file, command, args = [] }: Source) => {
+    const base = url?.replace(/\/\/[^/]*@/, "//").replace(/(\/\.well-known\/agent(-card)?\.json|\/+)?([?#].*)?$/, "");
+    return JSON.stringify(base ?? (file === undefined ? [command, ...args] : resolve(file)));
+  };
+  return identity(a) === identity(b);
+}
+
+function peerTarget(peer: PeerConfig, configs: ConfigFile[]): Target {
+  return { source: defined({ ...peer.portable, deployment: peer.options.url }), peer, configs };
+}
+
+/** The target that a snapshot stands for. */
+export async function snapshotTarget(project: Project, snapshot: Snapshot): Promise<Target> {
+  const configs = await configsOf(project, snapshot.config);
+  const peer = findPeer(configs, snapshot.own.name);
+  return { ...(peer ? peerTarget(peer, configs) : { source: snapshot.own.source ?? {}, configs }), snapshot };
+}
+
+async function isConfigFile(path: string): Promise<boolean> {
+  const stat = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stat?.isFile() || stat.size > MAX_CONFIG_BYTES) return false;
+  const text = readTextFile(path);
+  if (!/^\s*[{/]/.test(text) || !CONFIG_KEY.test(text)) return false;
+  const { isConfigDocument } = await import("../runtime/config/load.js");
+  return isConfigDocument(await parseJson(text, path));
+}
+
+/** A peer that is named by a bare word: one that was generated, or one that the config lists. */
+async function namedTarget(project: Project, name: string, configs: ConfigFile[]): Promise<Target> {
+  const snapshot = project.snapshots.find(({ own }) => own.name === name);
+  if (snapshot) return snapshotTarget(project, snapshot);
+  const peer = findPeer(configs, name);
+  if (peer) return peerTarget(peer, configs);
+  const known = [
+    ...project.snapshots.map(({ own }) => own.name),
+    ...configs.flatMap(({ peers }) => peers.map((each) => each.name)),
+  ];
+  const hint = suggestion(name, known) || " Give a URL with its scheme, a file, or `-- <command>`.";
+  throw new ConfigError("source", `There is no file or peer named "${oneLine(name)}".${hint}`);
+}
+
+/**
+ * The peers that a source stands for, with no network. `what` is a URL, a file, a peer's name or a snapshot; a list
+ * is the command of a stdio server. Only a config file gives more than one.
+ */
+export async function findTargets(project: Project, what: string | readonly string[]): Promise<Target[]> {
+  const configs = await configsOf(project, undefined);
+  if (typeof what !== "string") {
+    const [command, ...args] = what;
+    return [{ source: defined({ command, args: args.length > 0 ? args : undefined }), configs }];
+  }
+  const source = parseSource(what);
+  if (source.file === undefined) return [{ source, configs }];
+  const path = expand(source.file, "the source");
+  if (/^[\w -]+$/.test(path) && !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    return [await namedTarget(project, path, configs)];
+  }
+  if (path.endsWith(SNAPSHOT_SUFFIX)) return [await snapshotTarget(project, readSnapshot(path))];
+  if (!(await isConfigFile(path))) return [{ source: { file: portablePath(source.file) }, configs }];
+  const config = await readConfig(path);
+  const peers = config.peers.filter(({ enabled }) => enabled);
+  if (peers.length === 0) throw new ConfigError("source", `${path} lists no peer that is enabled.`);
+  return peers.map((peer) => peerTarget(peer, [...configs, config]));
+}

@@ -1,0 +1,80 @@
+import { dirname, join, relative, resolve } from "node:path";
+import type { Contract } from "../runtime/contract/contract.js";
+import { asObject, asTexts } from "../runtime/core/json.js";
+import { oneLine } from "../runtime/core/text.js";
+import { addressOptions } from "../templates/client-module.js";
+import { clientNames } from "../templates/names.js";
+import { propertyKey } from "../templates/text.js";
+import type { FileChange } from "./files.js";
+import type { Generated } from "./generate.js";
+import { portablePath } from "./project.js";
+
+const fs = process.getBuiltinModule("node:fs");
+
+const INSTALLERS = { "pnpm-lock.yaml": "pnpm add", "yarn.lock": "yarn add", "bun.lock": "bun add" };
+const SAMPLES: Record<string, string> = { number: "1", integer: "1", boolean: "true", array: "[]", object: "{}" };
+
+/** One line for each file. */
+export function fileLines(files: FileChange[]): string[] {
+  return files.map(({ path, changed }) => `${changed ? "wrote    " : "unchanged"} ${path}`);
+}
+
+/** Says which variables stand in for secrets. */
+export function variableLines(variables: Generated["variables"]): string[] {
+  const lines = variables.map(({ name, place }) => `  \${${name}} for ${oneLine(place)}`);
+  return lines.length > 0
+    ? ["Secrets were left out of the files. Set these variables where the client runs:", ...lines]
+    : [];
+}
+
+function sample(schema: unknown): string {
+  const { type, enum: values, const: constant } = asObject(schema);
+  const value = constant ?? asTexts(values)[0];
+  if (typeof value === "string") return JSON.stringify(oneLine(value, 40));
+  return typeof type === "string" && Object.hasOwn(SAMPLES, type) ? (SAMPLES[type] as string) : '"..."';
+}
+
+function exampleCall({ operations, protocol }: Contract): string {
+  // The example may be pasted and run, so it prefers a call that changes nothing.
+  const operation =
+    operations.find(({ annotations, http }) => annotations?.readOnlyHint || http?.method === "GET") ?? operations[0];
+  if (!operation) return protocol === "a2a" ? '$send("...")' : '$call("...")';
+  if (protocol === "a2a" && operation.input === undefined) return `${operation.method}("...")`;
+  const { required, properties } = asObject(operation.input);
+  const keys = asTexts(required).map((key) => `${propertyKey(oneLine(key, 40))}: ${sample(asObject(properties)[key])}`);
+  return `${operation.method}(${keys.length > 0 ? `{ ${keys.slice(0, 6).join(", ")} }` : ""})`;
+}
+
+function usageLines(contract: Contract, out: string): string[] {
+  const { factory } = clientNames(contract.name);
+  const path = portablePath(relative("", join(out, `${contract.name}.js`)));
+  return [
+    `  import { ${factory} } from ${JSON.stringify(path.startsWith("../") ? path : `./${path}`)};`,
+    `  const client = ${factory}(${addressOptions(contract).length > 0 ? '{ url: "..." }' : ""});`,
+    `  const reply = await client.${exampleCall(contract)};`,
+  ];
+}
+
+/** The command that installs the runtime, unless code in `out` can already import it. */
+function installStep(out: string): string | undefined {
+  let installer: string | undefined;
+  for (let dir = resolve(out); ; dir = dirname(dir)) {
+    const has = (name: string) => fs.existsSync(join(dir, name));
+    if (has("node_modules/toolnexus-gen/package.json")) return undefined;
+    installer ??= Object.entries(INSTALLERS).find(([lock]) => has(lock))?.[1];
+    if (dir === dirname(dir)) return `${installer ?? "npm install"} toolnexus-gen`;
+  }
+}
+
+/** What the command says when it has generated: the files, how to use them, and what is left to do. */
+export function summary({ out, contracts, files, variables }: Generated): string {
+  const [first] = contracts;
+  const install = installStep(out);
+  const blocks = [
+    fileLines(files),
+    variables.length > 0 && variableLines(variables),
+    first && usageLines(first, out),
+    install && [`The client imports toolnexus-gen, which this project lacks: ${install}`],
+  ];
+  return blocks.flatMap((lines) => (lines ? lines.join("\n") : [])).join("\n\n");
+}

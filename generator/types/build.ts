@@ -1,0 +1,170 @@
+import type { SchemaObject } from "../../runtime/contract/contract.js";
+import { asList, asObject, isObject } from "../../runtime/core/json.js";
+import { RUNTIME } from "../../templates/names.js";
+import { propertyKey, safeJson } from "../../templates/text.js";
+import { schemaDoc } from "./docs.js";
+import type { ShapeReader } from "./read.js";
+import type { Named, Root } from "./references.js";
+import { type Kind, type Shape, type Term, typesSomeKeys } from "./shape.js";
+import { type Property, type TypeNode, text, UNKNOWN, union } from "./tree.js";
+
+/** What the types of one declaration are built with. */
+export interface Context {
+  reader: ShapeReader;
+  root: Root;
+  /** Callers write values of the type, so an optional key may be `undefined`. */
+  input: boolean;
+  /** An object with the format `binary` is a file. */
+  files: boolean;
+  /** The name of a named type. Asking for it gets the type declared. */
+  nameOf(named: Named): string;
+}
+
+/** Where an object stands: `alone`, in an intersection, or in one where another member declares keys. */
+type Place = "alone" | "joined" | "keyed";
+
+const UNDEFINED = text("undefined");
+const SOME_ARRAY: TypeNode = { is: "array", item: UNKNOWN };
+// The compiler sees these on every object, so `{}` would not fit `{ constructor?: string }`.
+const INHERITED = new Set(Object.getOwnPropertyNames(Object.prototype).filter((name) => !name.startsWith("__")));
+
+function valueType(value: unknown): TypeNode {
+  if (Array.isArray(value)) return { is: "tuple", items: value.map(valueType), required: value.length };
+  if (!isObject(value)) return text(safeJson(value));
+  const property = ([key, item]: [string, unknown]) => {
+    return { key, type: valueType(item), optional: false, doc: { paragraphs: [] } };
+  };
+  return { is: "object", properties: Object.entries(value).map(property) };
+}
+
+function narrowed(name: string, kind: Kind): string {
+  if (kind === "object") return `Exclude<${name}, string | number | boolean | null | unknown[]>`;
+  return `Extract<${name}, ${kind === "array" ? "unknown[]" : kind}>`;
+}
+
+/** A short type that holds every value of `type`. Repeating the type itself would double the text at each level. */
+function coarse(type: TypeNode): TypeNode {
+  if (type.is === "text") return type;
+  if ("members" in type) return union(type.members.map(coarse));
+  return type.is === "object" ? text("object") : SOME_ARRAY;
+}
+
+/** The keys that `propertyNames` lists, where it lists them. */
+function listedKeys({ propertyNames }: SchemaObject): unknown[] {
+  return asList(asObject(propertyNames).enum);
+}
+
+function declaresKeys(term: Term): boolean {
+  return term.is !== "kind" || term.parts.some(({ properties }) => Object.keys(asObject(properties)).length > 0);
+}
+
+/** The type of the keys that no schema names, or `undefined` where none are declared. */
+function extraType(parts: SchemaObject[], place: Place, context: Context): TypeNode | undefined {
+  if (parts.some((part) => part.additionalProperties === false && !part.patternProperties)) return undefined;
+  const open = parts.filter(
+    (part) => part.additionalProperties || part.patternProperties || part.unevaluatedProperties,
+  );
+  if (open.length === 0 || parts.some((part) => listedKeys(part).length > 0)) return undefined;
+  const repeatable = (schema: unknown) => context.reader.repeatable(schema, context.root);
+  const schemas = open.map((part) => {
+    if (typesSomeKeys(part) && (place !== "alone" || parts.length > 1)) return true;
+    const others = part.additionalProperties ?? part.unevaluatedProperties ?? false;
+    const repeated = parts.length > 1 || asList(part.required).length > 0;
+    return { anyOf: [...Object.values(asObject(part.patternProperties)), repeated ? repeatable(others) : others] };
+  });
+  return schemaType(schemas, context);
+}
+
+function objectType(parts: SchemaObject[], place: Place, context: Context): TypeNode {
+  if (context.files && parts.some(({ format }) => format === "binary")) return text(`${RUNTIME}.FileData`);
+  const declared = new Map<string, unknown[]>();
+  for (const part of parts) {
+    for (const [key, schema] of Object.entries(asObject(part.properties))) {
+      if (!declared.get(key)?.push(schema)) declared.set(key, [schema]);
+    }
+  }
+  const listed = parts.flatMap(listedKeys);
+  const keyless = declared.size === 0 && listed.length === 0;
+  const required = new Set(parts.flatMap((part) => asList(part.required)));
+  const maps = parts.filter((part) => isObject(part.additionalProperties) && !part.patternProperties).slice(0, 1);
+  for (const key of [...listed, ...required]) {
+    if (typeof key !== "string" || declared.has(key)) continue;
+    declared.set(
+      key,
+      maps.map((part) => context.reader.repeatable(part.additionalProperties, context.root)),
+    );
+  }
+  const properties = Array.from(declared, ([key, schemas]): Property => {
+    const optional = !required.has(key);
+    const types = [schemaType(schemas, context)];
+    if (optional && INHERITED.has(key)) types.push(text(`Object["${propertyKey(key)}"]`));
+    if (optional && context.input) types.push(UNDEFINED);
+    return { key, type: union(types), optional, doc: schemaDoc(schemas, key) };
+  });
+
+  const closed = parts.some((part) => (part.additionalProperties ?? part.unevaluatedProperties) === false);
+  const extra = extraType(parts, place, context);
+  // Without `additionalProperties`, an object that names no keys takes any, unless its neighbours name them.
+  const free = keyless && (closed ? place === "joined" : place !== "keyed" || properties.length === 0);
+  if (!extra) return { is: "object", properties, index: free ? UNKNOWN : undefined };
+  // An index signature must hold for the named keys too.
+  const named = properties.map(({ type, optional }) => union([coarse(type), ...(optional ? [UNDEFINED] : [])]));
+  return { is: "object", properties, index: union([extra, ...named]) };
+}
+
+function arrayType(parts: SchemaObject[], context: Context): TypeNode {
+  const forms = parts.map(({ prefixItems, items, additionalItems }) => {
+    if (Array.isArray(items)) return { prefix: items, rest: additionalItems };
+    return { prefix: asList(prefixItems), rest: items };
+  });
+  const bound = (keyword: string) => parts.map((part) => part[keyword]).filter((value) => typeof value === "number");
+  const most = bound("maxItems").reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
+  const longest = forms.reduce((length, { prefix }) => Math.max(length, prefix.length), 0);
+  if (longest === 0)
+    return {
+      is: "array",
+      item: schemaType(
+        forms.map(({ rest }) => rest),
+        context,
+      ),
+    };
+  const repeatable = (schema: unknown) => context.reader.repeatable(schema, context.root);
+  const items = Array.from({ length: Math.min(longest, most) }, (_, i) =>
+    schemaType(
+      forms.map(({ prefix, rest }) => prefix[i] ?? repeatable(rest)),
+      context,
+    ),
+  );
+  const ends = most <= longest || forms.some(({ rest }) => rest === false);
+  const rests = forms.map(({ rest }) => (forms.length > 1 ? repeatable(rest) : rest));
+  const required = bound("minItems").reduce((a, b) => Math.max(a, b), 0);
+  return { is: "tuple", items, required, rest: ends ? undefined : schemaType(rests, context) };
+}
+
+function termType(term: Term, place: Place, context: Context): TypeNode {
+  switch (term.is) {
+    case "value":
+      return valueType(term.value);
+    case "named": {
+      const name = context.nameOf(term.named);
+      return text(term.kind ? narrowed(name, term.kind) : name);
+    }
+    case "all": {
+      const keyed = place === "keyed" || term.members.some((terms) => terms.every(declaresKeys));
+      const member = (terms: Term[]) => union(terms.map((each) => termType(each, keyed ? "keyed" : "joined", context)));
+      return { is: "intersection", members: term.members.map(member) };
+    }
+    case "kind":
+      if (term.kind === "object") return objectType(term.parts, place, context);
+      return term.kind === "array" ? arrayType(term.parts, context) : text(term.kind);
+  }
+}
+
+/** The type that a shape is printed as. */
+export function shapeType({ terms, others }: Shape, context: Context): TypeNode {
+  return others === "accepted" ? UNKNOWN : union(terms.map((term) => termType(term, "alone", context)));
+}
+
+function schemaType(schemas: unknown[], context: Context): TypeNode {
+  return shapeType(context.reader.read(schemas, context.root), context);
+}

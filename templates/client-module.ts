@@ -1,0 +1,124 @@
+import type { Contract, Operation, SecurityScheme } from "../runtime/contract/contract.js";
+import { header } from "./header.js";
+import { clientNames, RUNTIME } from "./names.js";
+import { type Doc, docComment, propertyKey, safeJson, templateLiteral } from "./text.js";
+
+/** An operation, and the names of its types. */
+export interface MethodModel {
+  operation: Operation;
+  input: string;
+  output: string;
+  /** A call may leave the input out. */
+  optional: boolean;
+}
+
+/** What a peer's module is printed from. */
+export interface ModuleModel {
+  contract: Contract;
+  methods: MethodModel[];
+  /** The exported types, already printed. */
+  declarations: string[];
+}
+
+const HINTS = { readOnlyHint: "read-only", destructiveHint: "destructive", idempotentHint: "idempotent" };
+
+function methodDoc({
+  name,
+  method,
+  title,
+  description,
+  examples = [],
+  deprecated,
+  annotations = {},
+  http,
+}: Operation): Doc {
+  const hints = Object.entries(HINTS).flatMap(([hint, word]) => (annotations[hint] === true ? word : []));
+  const wire = http ? `${http.method} ${http.path}` : name;
+  const tags: NonNullable<Doc["tags"]> = examples.map((example) => ["example", safeJson(example)]);
+  if (deprecated) tags.push(["deprecated"]);
+  const facts = [wire !== method && `Calls \`${wire}\`.`, hints.length > 0 && `Marked ${hints.join(", ")}.`];
+  return {
+    paragraphs: [http ? title : undefined, description ?? (http ? undefined : title), facts.filter(Boolean).join(" ")],
+    tags,
+  };
+}
+
+function clientInterface({ contract, methods }: ModuleModel): string {
+  const [base, kind] = contract.protocol === "a2a" ? ["AgentClient", "TaskMethod"] : ["Client", "Method"];
+  const members = methods.map(({ operation, input, output, optional }) => {
+    const type = `${RUNTIME}.${kind}<${input}${optional ? " | undefined" : ""}, ${output}>`;
+    return `${docComment(methodDoc(operation), "  ")}  ${propertyKey(operation.method)}: ${type};\n`;
+  });
+  const doc = docComment({ paragraphs: [contract.title, contract.description] });
+  const body = members.length > 0 ? `{\n${members.join("")}}` : "{}";
+  return `${doc}export interface ${clientNames(contract.name).client} extends ${RUNTIME}.${base} ${body}\n`;
+}
+
+function credential(scheme: SecurityScheme): [type: string, about: string] {
+  if (scheme.type === "apiKey") return ["string", `An API key, sent in the ${scheme.in} as \`${scheme.name}\`.`];
+  if (scheme.type === "basic") return [`${RUNTIME}.BasicCredential`, "A user name and password."];
+  if (scheme.type === "bearer") return ["string", "A bearer token."];
+  return [`string | ${RUNTIME}.OAuthClient`, "An OAuth access token, or a client that can get one."];
+}
+
+/** The options that say where a peer is, if its contract does not: one of them is then required. */
+export function addressOptions({ protocol, source, a2a, http }: Contract): string[] {
+  if (source?.deployment ?? source?.url ?? source?.command ?? a2a?.endpoints[0] ?? http?.baseUrl) return [];
+  return protocol === "mcp" ? ["url", "command"] : ["url"];
+}
+
+function optionTypes(contract: Contract): string[] {
+  const { options, credentials, factory } = clientNames(contract.name);
+  const schemes = Object.entries(contract.security ?? {}).map(([name, scheme]) => {
+    const [type, about] = credential(scheme);
+    return `${docComment({ paragraphs: [about] }, "  ")}  ${propertyKey(name)}?: ${type} | undefined;\n`;
+  });
+  const address = addressOptions(contract).map((key) =>
+    key === "url" ? "{ url: string | undefined }" : "{ command: string | readonly string[] }",
+  );
+  const type = [`${RUNTIME}.ClientOptions<${schemes.length > 0 ? credentials : "never"}>`];
+  if (address.length > 0) type.push(address.length > 1 ? `(${address.join(" | ")})` : address.join(""));
+  const declared = `/** The options of \`${factory}\`. */\nexport type ${options} = ${type.join(" & ")};\n`;
+  if (schemes.length === 0) return [declared];
+  return [
+    `/** A credential for each security scheme. */\nexport type ${credentials} = {\n${schemes.join("")}};\n`,
+    declared,
+  ];
+}
+
+/**
+ * The contract as JSON text, one operation to a line. As an object literal it would cost the compiler more than all
+ * the types do, and a key named `__proto__` would be lost.
+ */
+function contractValue({ operations, $defs, ...head }: Contract): string {
+  const list = (lines: string[], indent: string) =>
+    `${lines.map((line) => `\n${indent}  ${line}`).join(",")}\n${indent}`;
+  const entries = (object: object) =>
+    Object.entries(object).map(([key, value]) => `${safeJson(key)}: ${safeJson(value)}`);
+  const fields = [
+    ...entries(head),
+    `"operations": [${list(
+      operations.map((each) => safeJson(each)),
+      "  ",
+    )}]`,
+  ];
+  if ($defs) fields.push(`"$defs": {${list(entries($defs), "  ")}}`);
+  return `/* @__PURE__ */ JSON.parse(${templateLiteral(`{${list(fields, "")}}`)})`;
+}
+
+/** `<name>.ts`: the factory, the client's type, the types of its operations, and the contract. */
+export function clientModule(model: ModuleModel): string {
+  const { contract } = model;
+  const { factory, client, options } = clientNames(contract.name);
+  const parameter = `options${addressOptions(contract).length > 0 ? "" : "?"}: ${options}`;
+  return [
+    `${header(`${contract.name}.contract.json`)}import * as ${RUNTIME} from "toolnexus-gen/client/${contract.protocol}";\n`,
+    `/** Makes a client of ${contract.name}. It does no I/O until the first call. */\n` +
+      `export function ${factory}(${parameter}): ${client} {\n  return ${RUNTIME}.bind(contract, options);\n}\n`,
+    clientInterface(model),
+    ...optionTypes(contract),
+    ...model.declarations,
+    `/** What the client is made from. \`mock(contract, handlers)\` makes a fake of it. */\n` +
+      `export const contract: ${RUNTIME}.Contract<${client}> = ${contractValue(contract)};\n`,
+  ].join("\n");
+}

@@ -1,0 +1,12 @@
+import { header } from "./header.js";
+import { clientNames } from "./names.js";
+
+/** `index.ts`: each peer's factory and client type, and its whole module under its own name. */
+export function indexModule(peers: string[]): string {
+  const blocks = peers.toSorted().map((peer) => {
+    const { factory, client, module } = clientNames(peer);
+    const from = `from "./${peer}.js";`;
+    return `export { ${factory}, type ${client} } ${from}\nexport * as ${module} ${from}\n`;
+  });
+  return [header("the snapshots in this folder"), ...blocks].join("\n");
+}
