@@ -32,5 +32,5 @@ export interface ConversationStore {
    * Waits until no other process has a run in the conversation, and gives the function that ends this one's turn.
    * Without it, runs take turns within a process, and of two processes the later to save fails with `conflict`.
    */
-  lock?(id: string, signal: AbortSignal): Promise<() => void | Promise<void>>;
+  lock?(id: string, context: { signal: AbortSignal }): Promise<() => void | Promise<void>>;
 }

@@ -13,6 +13,8 @@ export interface Pause {
   url?: string | undefined;
   /** What the asker needs in order to go on. It comes back in `Resume`, and is never shown to a model or a peer. */
   state?: unknown;
+  /** The call that asks, where it is not the paused one: a sub-agent's pause is about one of its own calls. */
+  call?: { tool: string; args: unknown } | undefined;
 }
 
 /** How a call is entered again: with an answer after a `Pause`, or without one to find work that was under way. */
@@ -22,7 +24,7 @@ export interface Resume {
 }
 
 /** An open question, as `waitFor` and a pending run see it. */
-export interface Pending extends Omit<Pause, "state"> {
+export interface Pending extends Omit<Pause, "state" | "call"> {
   id: string;
   /** The tool or operation that asks. */
   tool: string;
@@ -36,6 +38,6 @@ export interface Pending extends Omit<Pause, "state"> {
 export type WaitFor = (pending: Pending, context: { signal: AbortSignal }) => unknown;
 
 /** The public side of a pause. */
-export function toPending({ state: _, ...question }: Pause, id: string, tool: string, args: unknown): Pending {
-  return { id, ...question, tool, args };
+export function toPending({ state: _, call, ...question }: Pause, id: string, tool: string, args: unknown): Pending {
+  return { id, ...question, tool, args, ...call };
 }

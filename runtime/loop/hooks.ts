@@ -55,5 +55,12 @@ export type MetricEvent = HookContext &
     | { type: "model"; model: string; ms: number; usage: Usage; error?: string }
     | { type: "retry"; model: string; attempt: number; waitMs: number; error: string; status: number | undefined }
     | { type: "tool"; tool: string; ms: number; isError: boolean; paused: boolean }
-    | { type: "run"; ms: number; usage: Usage; status: RunResult["status"] | "failed"; limit?: RunLimit; error?: string }
+    | {
+        type: "run";
+        ms: number;
+        usage: Usage;
+        status: RunResult["status"] | "failed";
+        limit?: RunLimit;
+        error?: string;
+      }
   );

@@ -4,60 +4,78 @@ import type { FileData } from "../core/reply.js";
 
 /** A file in a conversation. Its bytes are a `data:` URL, so that a conversation is plain JSON. */
 export interface MessageFile {
-  name?: string | undefined;
-  mediaType?: string | undefined;
-  url: string;
+  readonly name?: string | undefined;
+  readonly mediaType?: string | undefined;
+  readonly url: string;
 }
 
 /** A call as the model wrote it. */
-export interface ToolCall {
+export interface ModelCall {
   /** Unique within its message. */
-  id: string;
-  name: string;
+  readonly id: string;
+  readonly name: string;
   /** JSON text, which may be faulty. */
-  arguments: string;
+  readonly arguments: string;
 }
 
 /** A prompt. */
 export interface UserMessage {
-  role: "user";
-  content: string;
-  files?: MessageFile[] | undefined;
+  readonly role: "user";
+  readonly content: string;
+  readonly files?: readonly MessageFile[] | undefined;
   /** The `key` of the run that it started. */
-  key?: string | undefined;
+  readonly key?: string | undefined;
 }
 
 /** One turn of the model. */
 export interface AssistantMessage {
-  role: "assistant";
-  content: string;
-  toolCalls?: ToolCall[] | undefined;
+  readonly role: "assistant";
+  readonly content: string;
+  readonly toolCalls?: readonly ModelCall[] | undefined;
   /** The turn as it was received, signed reasoning included. It is replayed to the same model, and to no other. */
-  native?: { from: string; data: unknown } | undefined;
+  readonly native?: { from: string; data: unknown } | undefined;
 }
 
 /** The result of one call. */
 export interface ToolMessage {
-  role: "tool";
-  toolCallId: string;
-  name: string;
-  content: string;
-  isError: boolean;
-  files?: MessageFile[] | undefined;
+  readonly role: "tool";
+  readonly toolCallId: string;
+  readonly name: string;
+  readonly content: string;
+  readonly isError: boolean;
+  readonly files?: readonly MessageFile[] | undefined;
 }
 
-/** One entry of a conversation, in the same form for every provider. Never change one: its encoding is cached. */
+/** One entry of a conversation, in the same form for every provider. To change one, copy it. */
 export type ChatMessage = UserMessage | AssistantMessage | ToolMessage;
+
+const BY_EXTENSION = new Map([
+  ["png", "image/png"],
+  ["jpg", "image/jpeg"],
+  ["jpeg", "image/jpeg"],
+  ["gif", "image/gif"],
+  ["webp", "image/webp"],
+  ["pdf", "application/pdf"],
+  ["json", "application/json"],
+  ["txt", "text/plain"],
+  ["md", "text/markdown"],
+  ["csv", "text/csv"],
+]);
 
 /** Files as a message holds them. */
 export function messageFiles(files: readonly FileData[]): MessageFile[] {
   return files.map((file) => {
-    const { name, mediaType, bytes, url } = Object(file) as FileData;
+    const { name, bytes, url, mediaType = typeByName(name ?? url) } = Object(file) as FileData;
     const about = { ...(name && { name }), ...(mediaType && { mediaType }) };
     if (bytes instanceof Uint8Array) return { ...about, url: `data:${essence(mediaType)};base64,${toBase64(bytes)}` };
     if (typeof url === "string") return { ...about, url };
     throw new ConfigError("usage", "A file needs either `bytes`, a Uint8Array, or a `url`.");
   });
+}
+
+function typeByName(name = ""): string | undefined {
+  const extension = /^[^?#]*\.(\w+)(?:[?#]|$)/.exec(name.slice(0, 2048))?.[1];
+  return BY_EXTENSION.get(extension?.toLowerCase() ?? "");
 }
 
 /** A media type in lower case, without its parameters. */
@@ -66,10 +84,9 @@ export function essence(mediaType: string | undefined): string {
 }
 
 /** The result of `call`. */
-export function toolMessage(call: ToolCall, content: string, isError: boolean, files?: FileData[]): ToolMessage {
+export function toolMessage(call: ModelCall, content: string, isError: boolean, files?: FileData[]): ToolMessage {
   const message: ToolMessage = { role: "tool", toolCallId: call.id, name: call.name, content, isError };
-  if (files?.length) message.files = messageFiles(files);
-  return message;
+  return files?.length ? { ...message, files: messageFiles(files) } : message;
 }
 
 /** Results are stored as they come. This puts those from `start` on in the order of their calls, in place. */
@@ -86,7 +103,7 @@ export function sortResults(messages: ChatMessage[], start = 0): void {
 }
 
 /** The calls of the last model turn that have no result yet. */
-export function openCalls(messages: readonly ChatMessage[]): ToolCall[] {
+export function openCalls(messages: readonly ChatMessage[]): ModelCall[] {
   const answered = new Set<string>();
   for (let i = messages.length - 1; i >= 0; i--) {
     const message = messages[i];

@@ -68,8 +68,8 @@ export interface LlmClientOptions extends RunSettings {
   retries?: number | undefined;
   /** How many milliseconds the provider may be silent. Default: 600000. */
   idleTimeout?: number | undefined;
-  /** Where conversations are kept. Default: `"memory"`. */
-  store?: "memory" | `file:${string}` | ConversationStore | undefined;
+  /** Where conversations are kept: `"memory"`, which is the default, `"file:<folder>"`, or a store. */
+  store?: "memory" | `file:${string}` | (string & {}) | ConversationStore | undefined;
   hooks?: Hooks | undefined;
   /** Told of each model call, retry, tool call and run. If it throws, nothing is harmed. */
   onMetric?: ((event: MetricEvent) => unknown) | undefined;

@@ -5,13 +5,7 @@ import type { Usage } from "./usage.js";
 
 /** What stopped a run early: one of your limits, the model's context window, a refusal, or the provider's filter. */
 export type RunLimit =
-  | "maxTurns"
-  | "maxTotalTokens"
-  | "timeout"
-  | "maxOutputTokens"
-  | "contextWindow"
-  | "refusal"
-  | "contentFilter";
+  "maxTurns" | "maxTotalTokens" | "timeout" | "maxOutputTokens" | "contextWindow" | "refusal" | "contentFilter";
 
 /** A call that has its result. */
 export interface ToolCallRecord {

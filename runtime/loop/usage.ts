@@ -19,7 +19,13 @@ export function count(value: unknown): number {
 }
 
 /** A provider's figures as `Usage`. With none, all is 0. */
-export function usageOf(input?: unknown, output?: unknown, read?: unknown, write?: unknown, reasoning?: unknown): Usage {
+export function usageOf(
+  input?: unknown,
+  output?: unknown,
+  read?: unknown,
+  write?: unknown,
+  reasoning?: unknown,
+): Usage {
   return {
     inputTokens: count(input),
     outputTokens: count(output),

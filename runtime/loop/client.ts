@@ -1,0 +1,119 @@
+import { openStore } from "../conversations/open.js";
+import type { ConversationStore } from "../conversations/store.js";
+import { ConfigError } from "../core/errors.js";
+import { iterate } from "../core/events.js";
+import { checkOptions, checkPositive } from "../core/options.js";
+import { Scope } from "../core/scope.js";
+import type { Infer, Schema } from "../toolkit/schema.js";
+import type { Engine } from "./context.js";
+import type { Model } from "./model.js";
+import {
+  type AskRunOptions,
+  checkSettings,
+  type LlmClientOptions,
+  PROVIDER_OPTIONS,
+  type ResumeOptions,
+  type RunOptions,
+} from "./options.js";
+import type { RunEvent, RunResult } from "./result.js";
+import { resume, start } from "./start.js";
+import { sdkModel } from "./wires/ai-sdk.js";
+import { httpModel } from "./wires/http-model.js";
+
+/** A model, and the loop that lets it use tools. `createClient` makes one. */
+export interface LlmClient {
+  /** Where its conversations are kept. */
+  readonly store: ConversationStore;
+  /** Runs one prompt to its end. Nothing is stored, unless the run ends `pending`. */
+  run<const S extends Schema | undefined = undefined>(
+    prompt: string,
+    options?: RunOptions<S>,
+  ): Promise<RunResult<Infer<S>>>;
+  /** Runs a prompt in the stored conversation `id`. Asks on one id take turns. */
+  ask<const S extends Schema | undefined = undefined>(
+    prompt: string,
+    options?: AskRunOptions<S>,
+  ): Promise<RunResult<Infer<S>>>;
+  /** Like `run`, or with an `id` like `ask`, as events. The last is `done`. Leaving early aborts the run. */
+  stream<const S extends Schema | undefined = undefined>(
+    prompt: string,
+    options?: RunOptions<S> | AskRunOptions<S>,
+  ): AsyncGenerator<RunEvent<Infer<S>>, void, undefined>;
+  /** Goes on with a run that ended `pending`, or that a crash cut short, in this process or another. */
+  resume<const S extends Schema | undefined = undefined>(
+    id: string,
+    options?: ResumeOptions<S>,
+  ): Promise<RunResult<Infer<S>>>;
+}
+
+const engines = new WeakMap<LlmClient, Engine>();
+
+/** What stands behind a client. */
+export function engineOf(client: LlmClient): Engine {
+  const engine = engines.get(client);
+  if (!engine) throw new ConfigError("usage", `"client" must come from createClient().`);
+  return engine;
+}
+
+function modelOf(options: LlmClientOptions): Model {
+  const { model } = options;
+  if (typeof model === "string" && model !== "") return httpModel(options, model);
+  if (!model || typeof model !== "object")
+    throw new ConfigError("usage", `createClient needs "model": a name, or an AI SDK language model.`);
+  const surplus = PROVIDER_OPTIONS.find((name) => options[name] !== undefined);
+  if (surplus)
+    throw new ConfigError("usage", `"${surplus}" has no effect on an AI SDK model. Set it on that model's provider.`);
+  return sdkModel(model);
+}
+
+function checkClient(options: LlmClientOptions): void {
+  checkSettings(options, "createClient");
+  const { hooks = {}, idleTimeout, retries = 0 } = options;
+  checkOptions(hooks, ["beforeModel", "afterModel", "beforeTool", "afterTool"], "hooks");
+  checkPositive({ idleTimeout });
+  if (!Number.isInteger(retries) || retries < 0)
+    throw new ConfigError("usage", `"retries" must be a whole number, or 0.`);
+}
+
+/**
+ * A model that can use a toolkit. Nothing is sent until a run starts.
+ *
+ * @example
+ * const client = createClient({ style: "anthropic", model: "claude-sonnet-4-5" });
+ * const { text } = await client.run("What is due today?", { toolkit });
+ */
+export function createClient(options: LlmClientOptions): LlmClient {
+  checkClient(options);
+  const engine: Engine = { model: modelOf(options), options: { ...options }, store: openStore(options.store) };
+  const client = {
+    store: engine.store,
+    async run(prompt: string, given: RunOptions = {}) {
+      checkSettings(given, "run");
+      return start(engine, prompt, given);
+    },
+    async ask(prompt: string, given: AskRunOptions = {}) {
+      checkSettings(given, "ask");
+      return start(engine, prompt, { ...given, id: given.id ?? crypto.randomUUID() });
+    },
+    stream(prompt: string, given: RunOptions | AskRunOptions = {}) {
+      const reader = new Scope();
+      const work = async (emit: (event: RunEvent) => void) => {
+        checkSettings(given, "id" in Object(given) ? "ask" : "run", "stream");
+        const scope = new Scope(reader, given.scope);
+        const onEvent = (event: RunEvent) => {
+          given.onEvent?.(event);
+          emit(event);
+        };
+        const result = await start(engine, prompt, { ...given, scope, onEvent }).finally(() => scope.close());
+        emit({ type: "done", result });
+      };
+      return iterate(work, () => reader.abort());
+    },
+    async resume(id: string, given: ResumeOptions = {}) {
+      checkSettings(given, "resume");
+      return resume(engine, id, given);
+    },
+  } as LlmClient;
+  engines.set(client, engine);
+  return client;
+}

@@ -1,0 +1,104 @@
+import { LimitError } from "../core/errors.js";
+import { asText, isDeeperThan, isObject, type JsonObject, tryJson } from "../core/json.js";
+import { MAX_DEPTH } from "../core/limits.js";
+import type { Scope } from "../core/scope.js";
+import type { Toolkit } from "../toolkit/toolkit.js";
+import type { AssistantMessage, ChatMessage, ModelCall } from "./messages.js";
+import type { RunLimit } from "./result.js";
+import type { Usage } from "./usage.js";
+
+/** Takes a piece of a reply as it arrives. */
+export type OnDelta = (type: "text" | "reasoning", text: string) => void;
+
+/** One call of a model, in no provider's words. */
+export interface ModelRequest {
+  system: string;
+  messages: readonly ChatMessage[];
+  toolkit: Toolkit | undefined;
+  maxOutputTokens: number | undefined;
+  /** The shape of the answer, where it is an object: the only kind that providers' JSON modes take. */
+  format: JsonObject | undefined;
+  params: JsonObject;
+  stream: boolean;
+}
+
+/** A model's answer, in no provider's words. */
+export interface ModelReply {
+  text: string;
+  calls: ModelCall[];
+  /** What must be replayed besides the text and the calls. */
+  native: unknown;
+  usage: Usage;
+  model: string | undefined;
+  /** Set where the turn is not whole: what cut it short, or `continue` where the provider asks for it back. */
+  stop: RunLimit | "continue" | undefined;
+}
+
+/** All that the loop knows of a provider. */
+export interface Model {
+  readonly name: string;
+  /** As OpenTelemetry names it. */
+  readonly provider: string;
+  /** Marks the turns that may be replayed as they came. */
+  readonly origin: string;
+  /** One attempt. It touches `scope` on progress. */
+  call(request: ModelRequest, scope: Scope, onDelta: OnDelta): Promise<ModelReply>;
+  /** `native` with its text replaced. */
+  withText(native: unknown, text: string): unknown;
+}
+
+/** The most calls in one turn. */
+const MAX_CALLS = 1024;
+
+/** A call from the fields that a provider sent. Some send no id, and some send the arguments already parsed. */
+export function toolCall(id: unknown, name: unknown, args: unknown): ModelCall {
+  const text = typeof args === "string" ? args : (JSON.stringify(args ?? {}) as string);
+  return { id: asText(id) ?? "", name: asText(name) ?? "", arguments: text };
+}
+
+/** A call's arguments, or `undefined` where they are not a JSON object. No text at all is an empty object. */
+export function argumentsOf(call: ModelCall): JsonObject | undefined {
+  const args = call.arguments.trim() === "" ? {} : tryJson(call.arguments);
+  return isObject(args) && !isDeeperThan(args, MAX_DEPTH) ? args : undefined;
+}
+
+/** A call's arguments for a later request. Many servers refuse a history that holds faulty JSON. */
+export function argumentText(call: ModelCall): string {
+  return call.arguments.trim() !== "" && argumentsOf(call) ? call.arguments : "{}";
+}
+
+/**
+ * A reply as a message. One that was cut short keeps its text alone: its calls must not run even where they parse,
+ * and half a signed block would be refused in every later request.
+ */
+export function assistantMessage({ text, calls, native, stop }: ModelReply, from: string): AssistantMessage {
+  if (stop && stop !== "continue") return { role: "assistant", content: text };
+  if (calls.length > MAX_CALLS) {
+    throw new LimitError("limit", `The model made more than ${MAX_CALLS} calls in one turn.`, { outcome: "answered" });
+  }
+  const ids = new Set<string>();
+  const toolCalls = calls.map((call) => {
+    const id = call.id && !ids.has(call.id) ? call.id : `call_${crypto.randomUUID().replaceAll("-", "")}`;
+    ids.add(id);
+    return { ...call, id };
+  });
+  return {
+    role: "assistant",
+    content: text,
+    ...(toolCalls.length > 0 && { toolCalls }),
+    ...(native !== undefined && { native: { from, data: native } }),
+  };
+}
+
+/** Keeps what `make` gives for a toolkit until its tools change. */
+export function perToolkit<T>(make: (toolkit: Toolkit) => T): (toolkit: Toolkit) => T {
+  const made = new WeakMap<Toolkit, { revision: number; value: T }>();
+  return (toolkit) => {
+    let entry = made.get(toolkit);
+    if (entry?.revision !== toolkit.revision) {
+      entry = { revision: toolkit.revision, value: make(toolkit) };
+      made.set(toolkit, entry);
+    }
+    return entry.value;
+  };
+}

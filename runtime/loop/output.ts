@@ -1,0 +1,48 @@
+import type { JsonObject } from "../core/json.js";
+import { tryJson } from "../core/json.js";
+import { portableSchema } from "../toolkit/declare.js";
+import { adaptSchema, type Parsed, type Schema } from "../toolkit/schema.js";
+
+/** A run's `outputSchema`, in the forms that the run needs. */
+export interface Output {
+  json: JsonObject;
+  /** For the system prompt. Many servers ignore a JSON mode, so the shape is always asked for in words too. */
+  instruction: string;
+  /** For a provider's JSON mode, where the schema is one that it takes as it is. */
+  format: JsonObject | undefined;
+  read(text: string): Parsed | Promise<Parsed>;
+}
+
+const adapted = new WeakMap<Schema, Output>();
+
+/** The JSON in a reply, which models like to put in a code fence. */
+function jsonIn(text: string): unknown {
+  const plain = tryJson(text);
+  if (plain !== undefined) return plain;
+  const start = text.indexOf("```");
+  const end = text.lastIndexOf("```");
+  return start < end ? tryJson(text.slice(start + 3, end).replace(/^json/i, "")) : undefined;
+}
+
+function adapt(schema: Schema): Output {
+  const { json, parse } = adaptSchema(schema, "input", "outputSchema");
+  const portable = json.type === "object" ? portableSchema(json) : undefined;
+  // The portable form renames keys that tools may not have, and an answer must keep them.
+  const keepsKeys = Object.keys(json.properties ?? {}).every((key) => portable && key in portable.properties);
+  return {
+    json,
+    instruction: `Give your final answer as JSON alone, with no other text. It must fit this JSON Schema:\n${JSON.stringify(json)}`,
+    format: keepsKeys ? portable : undefined,
+    read(text) {
+      const value = jsonIn(text);
+      return value === undefined ? { problem: "It is not JSON." } : parse(value);
+    },
+  };
+}
+
+/** Adapts a schema once, however many runs use it. */
+export function outputOf(schema: Schema): Output {
+  const output = adapted.get(schema) ?? adapt(schema);
+  adapted.set(schema, output);
+  return output;
+}

@@ -1,0 +1,145 @@
+// The ways into the loop: a new prompt, or answers to a pause.
+import { takeTurnIn } from "../conversations/turns.js";
+import { ConfigError } from "../core/errors.js";
+import { asList, isObject } from "../core/json.js";
+import type { WaitFor } from "../core/pause.js";
+import { Scope } from "../core/scope.js";
+import { oneLine } from "../core/text.js";
+import { closeCalls, takeAnswer } from "./calls.js";
+import type { Delegation, Engine, RunContext } from "./context.js";
+import { drive } from "./loop.js";
+import { type ChatMessage, messageFiles, type UserMessage } from "./messages.js";
+import { Meter } from "./meter.js";
+import type { AskRunOptions, CommonRunOptions, ResumeOptions, RunOptions } from "./options.js";
+import type { RunResult } from "./result.js";
+import { conflict, Transcript } from "./transcript.js";
+
+/** Readies a transcript for the loop, and gives the calls that it has answered. */
+type Prepare = (transcript: Transcript) => Set<string | undefined>;
+
+function askersOf(engine: Engine, options: CommonRunOptions, agent: Delegation | undefined): WaitFor[] {
+  const all = new Set([options.waitFor ?? engine.options.waitFor, options.toolkit?.waitFor]);
+  // A sub-agent's pause travels up, where it is stored before those are asked.
+  for (let above = agent?.parent; above; above = above.agent?.parent)
+    for (const asker of above.askers) all.delete(asker);
+  return [...all].filter((asker) => asker !== undefined);
+}
+
+async function enter(
+  engine: Engine,
+  id: string | undefined,
+  options: CommonRunOptions,
+  agent: Delegation | undefined,
+  prepare: Prepare,
+) {
+  if (options.toolkit !== undefined && typeof options.toolkit?.skillsPrompt !== "function") {
+    throw new ConfigError("usage", `"toolkit" must be a toolkit, as from \`await createToolkit()\`.`);
+  }
+  if (id !== undefined && (typeof id !== "string" || id === "")) {
+    throw new ConfigError("usage", "A conversation's id must be text, and not empty.");
+  }
+  const shelf = id === undefined ? undefined : { store: options.store ?? engine.store, id };
+  const scope = new Scope(options.scope, options.signal);
+  let release: (() => Promise<void>) | undefined;
+  try {
+    scope.check();
+    release = shelf && (await takeTurnIn(shelf.store, shelf.id, scope));
+    const transcript = new Transcript(scope, shelf, shelf && (await scope.race(shelf.store.load(shelf.id))));
+    const answered = prepare(transcript);
+    const budget = {
+      maxTurns: options.maxTurns ?? engine.options.maxTurns,
+      maxTotalTokens: options.maxTotalTokens ?? engine.options.maxTotalTokens,
+      timeout: options.timeout ?? engine.options.timeout,
+    };
+    const meter = new Meter(budget, transcript.state, scope, agent?.parent?.meter);
+    const run: RunContext = {
+      engine,
+      options,
+      agent,
+      transcript,
+      meter,
+      scope,
+      askers: askersOf(engine, options, agent),
+    };
+    return await drive(run, answered);
+  } finally {
+    scope.close();
+    await release?.();
+  }
+}
+
+function promptOf(prompt: string, { files, served, key }: AskRunOptions): UserMessage {
+  if (typeof prompt !== "string") throw new ConfigError("usage", `The prompt must be text. Pass images in "files".`);
+  const all = messageFiles(files ?? []);
+  // A provider would fetch a remote caller's URL, and may stand inside the operator's network.
+  const links = served ? all.filter(({ url }) => !url.startsWith("data:")) : [];
+  const content = [prompt, ...links.map(({ name = "A file", url }) => `[${name} is at ${url}]`)].join("\n");
+  const attached = all.filter((file) => !links.includes(file));
+  return { role: "user", content, ...(attached.length > 0 && { files: attached }), ...(key !== undefined && { key }) };
+}
+
+function isMessage(value: unknown): value is ChatMessage {
+  if (!isObject(value) || typeof value.content !== "string") return false;
+  return value.role === "user" || value.role === "assistant" || (value.role === "tool" && "toolCallId" in value);
+}
+
+/** Runs a prompt: in the conversation `options.id`, or with none, after `options.history`. */
+export async function start(
+  engine: Engine,
+  prompt: string,
+  options: AskRunOptions & RunOptions,
+  agent?: Delegation,
+): Promise<RunResult> {
+  const { id, key, history = [] } = options;
+  if (!Array.isArray(history) || !asList(history).every(isMessage)) {
+    throw new ConfigError(
+      "usage",
+      `"history" must be a list like a result's "messages". System text goes in "system".`,
+    );
+  }
+  const message = promptOf(prompt, options);
+  return enter(engine, id, options, agent, (transcript) => {
+    if (key !== undefined && transcript.state.key === key) return new Set();
+    if (key !== undefined && transcript.messages.some((earlier) => earlier.role === "user" && earlier.key === key)) {
+      throw conflict(id ?? "", `has gone on since the run "${oneLine(key, 100)}"`);
+    }
+    for (const earlier of history) transcript.add(Object.isFrozen(earlier) ? earlier : { ...earlier });
+    closeCalls(transcript);
+    transcript.begin(key);
+    // It is saved with the model's first turn, so an ask that fails before then leaves no trace.
+    transcript.add(message);
+    return new Set();
+  });
+}
+
+/** Goes on with the last run of a conversation. */
+export async function resume(
+  engine: Engine,
+  id: string,
+  options: ResumeOptions,
+  agent?: Delegation,
+): Promise<RunResult> {
+  const { answers = {}, key } = options;
+  if (!isObject(answers))
+    throw new ConfigError("usage", `"answers" must be an object, keyed by the pending items' ids.`);
+  return enter(engine, id ?? "", options, agent, (transcript) => {
+    if (transcript.messages.length === 0)
+      throw conflict(id, "is not in the store. It may have expired, or be in another store");
+    if (key !== undefined && transcript.state.key !== key)
+      throw conflict(id, `has gone on since the run "${oneLine(key, 100)}"`);
+    if (key === undefined && transcript.state.end) throw conflict(id, "waits for nothing: its last run has ended");
+    const answered = new Set<string | undefined>();
+    for (const [pendingId, answer] of Object.entries(answers)) {
+      if (answer === undefined) continue;
+      const call = takeAnswer(transcript, pendingId, answer);
+      if (call === undefined && key === undefined) {
+        throw conflict(
+          id,
+          `does not wait for "${oneLine(pendingId, 100)}". It was answered already, or is not a pending item's id`,
+        );
+      }
+      answered.add(call);
+    }
+    return answered;
+  });
+}

@@ -1,0 +1,140 @@
+import type { Conversation, ConversationStore } from "../conversations/store.js";
+import { ToolnexusError } from "../core/errors.js";
+import { asObject, type JsonObject } from "../core/json.js";
+import type { Pause, Resume } from "../core/pause.js";
+import type { Scope } from "../core/scope.js";
+import { oneLine } from "../core/text.js";
+import { type ChatMessage, sortResults } from "./messages.js";
+import type { RunLimit } from "./result.js";
+import { type Usage, usageOf } from "./usage.js";
+
+const FORMAT = 1;
+
+/**
+ * What is known of a call that has no result. One that is not paused counts as under way from the moment that its
+ * turn is saved, so starting a call needs no save of its own.
+ */
+export interface CallState {
+  id: string;
+  /** The arguments that a hook put in place of the model's. */
+  args?: unknown;
+  pause?: Pause | undefined;
+  /** Names this one pause, so that an old answer cannot be taken for a new question. */
+  pendingId?: string | undefined;
+  /** How the call is to be entered. */
+  resume?: Resume | undefined;
+  /** `resume` is from the tool's own checkpoint, so entering again repeats nothing. */
+  checkpointed?: boolean | undefined;
+}
+
+/** Where a conversation's last run stands. It is saved whole each time, so it holds nothing that grows with turns. */
+export interface RunState {
+  format: number;
+  key?: string | undefined;
+  /** The place of the run's prompt among the messages. */
+  start: number;
+  turns: number;
+  usage: Usage;
+  /** How much of its `timeout` it has used. */
+  ms: number;
+  model?: string | undefined;
+  /** How often the model was told that its answer does not fit `outputSchema`. */
+  corrections: number;
+  end?: "done" | RunLimit | undefined;
+  /** While it is paused: the settings that `resume` need not repeat. */
+  kept?: { system?: string | undefined; outputSchema?: JsonObject | undefined } | undefined;
+}
+
+/** A stored conversation's place. */
+export interface Shelf {
+  store: ConversationStore;
+  id: string;
+}
+
+/** The error for a conversation that is not in the state which the caller took it to be in. */
+export function conflict(id: string, why: string): ToolnexusError {
+  return new ToolnexusError("conflict", `The conversation "${oneLine(id, 100)}" ${why}.`);
+}
+
+/** The state of a run that starts at message `start`. */
+function newState(start: number, key?: string): RunState {
+  return { format: FORMAT, key, start, turns: 0, usage: usageOf(), ms: 0, corrections: 0 };
+}
+
+/** A conversation as one run holds it, and the saving of what that run adds. */
+export class Transcript {
+  readonly messages: ChatMessage[];
+  readonly calls = new Map<string, CallState>();
+  state: RunState;
+  /** Absent while nothing is stored. */
+  shelf: Shelf | undefined;
+  /** The run's settings, which are saved while a call is paused. */
+  settings: RunState["kept"];
+  readonly #scope: Scope;
+  #version: number;
+  #unsaved: ChatMessage[] = [];
+  #writing: Promise<void> = Promise.resolve();
+  #queued: Promise<void> | undefined;
+
+  constructor(scope: Scope, shelf?: Shelf, stored?: Conversation) {
+    this.#scope = scope;
+    this.shelf = shelf;
+    this.#version = stored?.version ?? 0;
+    this.messages = stored?.messages.map((message) => Object.freeze(message)) ?? [];
+    this.state = newState(0);
+    if (!stored) return;
+    const { calls, ...state } = asObject(stored.state) as unknown as RunState & { calls: CallState[] };
+    if (state.format !== FORMAT) {
+      const why = state.format > FORMAT ? "was saved by a later version of toolnexus-gen. Upgrade it" : "is damaged";
+      throw new ToolnexusError("store", `The conversation "${oneLine(shelf?.id ?? "", 100)}" ${why}.`);
+    }
+    this.state = state;
+    for (const call of calls) this.calls.set(call.id, call);
+    sortResults(this.messages);
+  }
+
+  /** Adds a message, frozen since its encoding is kept. It is stored by the next save. */
+  add(message: ChatMessage): void {
+    this.messages.push(Object.freeze(message));
+    this.#unsaved.push(message);
+  }
+
+  /** Starts a new run at the end of the conversation. */
+  begin(key: string | undefined): void {
+    this.calls.clear();
+    this.state = newState(this.messages.length, key);
+  }
+
+  /** Notes something about an open call. Entries are replaced, as a store may still be writing the old one. */
+  note(id: string, change: Partial<CallState>): void {
+    this.calls.set(id, { ...this.calls.get(id), ...change, id });
+  }
+
+  /**
+   * Resolves once all that was added so far is stored. Saves that are asked for during one are made as one.
+   * After a save has failed, each later one fails too.
+   */
+  save(): Promise<void> | undefined {
+    const { shelf } = this;
+    if (!shelf) return undefined;
+    this.#queued ??= this.#writing.then(() => {
+      this.#queued = undefined;
+      this.#writing = this.#write(shelf);
+      return this.#writing;
+    });
+    return this.#queued;
+  }
+
+  async #write({ store, id }: Shelf): Promise<void> {
+    // A process that hands its work over must leave the conversation as a crash would.
+    if (this.#scope.reason?.code === "closed") throw this.#scope.reason;
+    const append = this.#unsaved;
+    this.#unsaved = [];
+    const calls = [...this.calls.values()];
+    const state = { ...this.state, calls, kept: calls.some(({ pause }) => pause) ? this.settings : undefined };
+    if (!(await store.save(id, { version: this.#version, append, state }))) {
+      throw conflict(id, "was changed by another process during this run, so this run has stopped");
+    }
+    this.#version++;
+  }
+}

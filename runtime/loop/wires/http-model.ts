@@ -1,0 +1,111 @@
+import { ConfigError, LimitError, type ToolnexusError } from "../../core/errors.js";
+import { expand } from "../../core/expand.js";
+import { asList, asObject, isDeeperThan, isObject, type JsonObject } from "../../core/json.js";
+import { MAX_DEPTH, MAX_STREAM_BYTES } from "../../core/limits.js";
+import type { Scope } from "../../core/scope.js";
+import { isEventStream, isOk, parseReply, readEvents, readText, statusError, tooLarge } from "../../net/body.js";
+import type { HttpResponse } from "../../net/transport.js";
+import { type Model, type ModelRequest, type OnDelta, perToolkit } from "../model.js";
+import type { LlmClientOptions } from "../options.js";
+import { cutShort, withVerdict } from "../retry.js";
+import { chooseWire, endpointOf } from "./endpoint.js";
+import { historyEncoder } from "./history.js";
+import { invalidReply, reportedError, type Wire } from "./wire.js";
+
+// Room for a call's arguments at their own limit, inside a reply.
+const MAX_REPLY_DEPTH = MAX_DEPTH * 2;
+
+/** A list's items as JSON, without the brackets. */
+const listText = (items: unknown[]) => JSON.stringify(items).slice(1, -1);
+
+function parse(text: string, url: URL): JsonObject {
+  const value = asObject(parseReply(text, url));
+  if (text.length > MAX_REPLY_DEPTH && isDeeperThan(value, MAX_REPLY_DEPTH)) {
+    const message = `The model's reply is nested more than ${MAX_REPLY_DEPTH} levels deep.`;
+    throw new LimitError("limit", message, { outcome: "answered" });
+  }
+  if (value.error) throw reportedError(value.error);
+  return value;
+}
+
+async function readStream(response: HttpResponse, wire: Wire, scope: Scope, onDelta: OnDelta): Promise<JsonObject> {
+  const assembler = wire.assembler(onDelta);
+  let size = 0;
+  let closed = false;
+  let ended = false;
+  await readEvents(response, ({ data }) => {
+    if (ended || data === "") return;
+    scope.touch();
+    size += data.length;
+    if (size > MAX_STREAM_BYTES) throw tooLarge(response.url, MAX_STREAM_BYTES);
+    closed = data === "[DONE]";
+    ended = closed || assembler.add(parse(data, response.url));
+    if (ended) response.discard();
+  });
+  const reply = assembler.reply(closed);
+  if (!reply) throw cutShort();
+  return reply;
+}
+
+async function refusal(response: HttpResponse): Promise<ToolnexusError> {
+  const text = await readText(response);
+  // Gemini gives its delay in the body.
+  const delay = /"retryDelay":\s*"([\d.]+)s"/.exec(text)?.[1];
+  if (delay) response.headers["retry-after"] ??= delay;
+  const error = statusError(response, text, `Check "apiKey".`);
+  const verdict = response.headers["x-should-retry"] ?? (text.includes('"insufficient_quota"') ? "false" : undefined);
+  return verdict === undefined ? error : withVerdict(error, verdict === "true");
+}
+
+/** Our fields and the user's. Theirs win, and an object of theirs adds to one of ours. */
+function withParams(fields: JsonObject, { tools: _, ...params }: JsonObject, list: string): JsonObject {
+  const merged = { ...fields, ...params };
+  for (const key in params) {
+    if (key === list || /^(model|stream|system|instructions)$/.test(key)) {
+      throw new ConfigError("usage", `"params" cannot set "${key}", which the client sets from its own options.`);
+    }
+    const [ours, theirs] = [fields[key], params[key]];
+    if (isObject(ours) && isObject(theirs) && !("type" in theirs)) merged[key] = { ...ours, ...theirs };
+  }
+  return merged;
+}
+
+/** A model behind one of the HTTP wires. */
+export function httpModel(options: LlmClientOptions, written: string): Model {
+  const { style, wire } = chooseWire(options);
+  const endpoint = endpointOf(options, wire);
+  const name = expand(written, "the model's name");
+  const origin = `${style} ${name}`;
+  const history = historyEncoder(wire, origin, listText);
+  const declare = perToolkit((toolkit) => listText(wire.declare(toolkit.tools())));
+  const headers = { "content-type": "application/json", ...wire.headers };
+
+  // The tools and the history are most of a request and are already text, so the body is joined, not encoded.
+  const bodyOf = (request: ModelRequest, official: boolean): string => {
+    const { toolkit, params, stream, messages } = request;
+    const tools = [toolkit ? declare(toolkit) : "", listText(asList(params.tools))].filter(Boolean).join(",");
+    const own = { model: name, stream: stream || undefined, ...wire.fields(request, official || !tools) };
+    const fields = JSON.stringify(withParams(own, params, wire.list)).slice(0, -1);
+    const opening = listText(wire.opening?.(request) ?? []);
+    const list = `${opening && `${opening},`}${history(messages).join(",")}`;
+    return `${fields}${tools && `,"tools":[${tools}]`},"${wire.list}":[${list}]}`;
+  };
+
+  return {
+    name,
+    provider: wire.provider,
+    origin,
+    withText: wire.withText,
+    async call(request, scope, onDelta) {
+      const { http, url, official } = endpoint();
+      const response = await http.request({ url, method: "POST", headers, body: bodyOf(request, official), scope });
+      if (!isOk(response)) throw await refusal(response);
+      const json = isEventStream(response)
+        ? await readStream(response, wire, scope, onDelta)
+        : parse(await readText(response), url);
+      const reply = wire.decode(json);
+      if (!reply) throw invalidReply(`a reply that is not of the style "${style}". Check "style" and "baseUrl"`);
+      return reply;
+    },
+  };
+}
