@@ -1,0 +1,109 @@
+import { applyUpdate, type TaskUpdate } from "../a2a/model.js";
+import type { ConversationStore } from "../conversations/store.js";
+import { Scope } from "../core/scope.js";
+import { type Lease, leaseLost } from "../stores/backend.js";
+import { persist } from "../stores/persist.js";
+import type { StoredTask } from "../stores/store.js";
+import type { Link } from "./link.js";
+import { summaryOf, type Watches } from "./watches.js";
+
+/** A log shorter than this, in characters, is not worth summing up. */
+const SHORT_LOG = 64 * 1024;
+
+/** One node's right to run a task. Redis refuses each of its writes once the task has a later revision. */
+export class RedisLease implements Lease {
+  readonly task: StoredTask;
+  readonly scope = new Scope();
+  /** The task has moved on, by this run's hand or another's. */
+  released = false;
+  readonly #link: Link;
+  readonly #watches: Watches;
+  readonly #conversationAge: number;
+  #unsent: TaskUpdate[] = [];
+  #sending: Promise<void> | undefined;
+  #timer: ReturnType<typeof setImmediate> | undefined;
+  #ending = false;
+  #logSize = 0;
+  #summarySize = 0;
+
+  constructor(task: StoredTask, link: Link, watches: Watches, conversationAge: number) {
+    this.task = task;
+    this.#link = link;
+    this.#watches = watches;
+    this.#conversationAge = conversationAge;
+  }
+
+  get conversations(): ConversationStore {
+    const link = this.#link;
+    return {
+      load: async (id) => {
+        const stored = await persist(this.scope, () => link.run("loadChat", id));
+        if (!stored) return undefined;
+        const [version, state, saves] = stored;
+        return {
+          version: Number(version),
+          state: JSON.parse(state),
+          messages: saves.flatMap((save) => JSON.parse(save)),
+        };
+      },
+      save: async (id, { version, append, state = null }) => {
+        const { id: taskId, revision } = this.task;
+        const args = [link.token(), id, version, JSON.stringify(state), JSON.stringify(append), this.#conversationAge];
+        const saved = await persist(this.scope, () => link.run("saveChat", taskId, revision, ...args));
+        if (saved === null) this.lose();
+        this.scope.check();
+        return saved === 1;
+      },
+    };
+  }
+
+  publish(update: TaskUpdate): void {
+    if (this.scope.reason) return;
+    applyUpdate(this.task, update);
+    this.#unsent.push(update);
+    this.#sendSoon();
+  }
+
+  /** Stops the run, whose task has been canceled or taken over. */
+  lose(): void {
+    this.released = true;
+    this.scope.abort(leaseLost());
+  }
+
+  /** Sends nothing more by itself, and gives the updates that the run's last write must carry. */
+  async unsent(): Promise<TaskUpdate[]> {
+    this.#ending = true;
+    clearImmediate(this.#timer);
+    await this.#sending;
+    return this.#unsent;
+  }
+
+  // One write is under way at a time, and carries all that came meanwhile. A quick task needs none at all.
+  #sendSoon(): void {
+    if (this.#timer || this.#sending || this.#ending || this.#unsent.length === 0 || this.scope.reason) return;
+    this.#timer = setImmediate(() => {
+      this.#timer = undefined;
+      this.#sending = this.#send()
+        .catch(() => {})
+        .then(() => {
+          this.#sending = undefined;
+          this.#sendSoon();
+        });
+    });
+  }
+
+  async #send(): Promise<void> {
+    const { id, revision } = this.task;
+    const updates = this.#unsent;
+    const text = JSON.stringify(updates);
+    this.#unsent = [];
+    this.#logSize += text.length;
+    // Readers replay the log, so it is replaced by its sum each time it has grown to several times that.
+    const summary = this.#logSize > SHORT_LOG + 4 * this.#summarySize ? JSON.stringify(summaryOf(this.task)) : "";
+    if (summary) this.#logSize = this.#summarySize = summary.length;
+    const token = this.#link.token();
+    const seq = await persist(this.scope, () => this.#link.run("append", id, revision, token, text, summary));
+    if (seq === null) this.lose();
+    else this.#watches.tell(id, seq, updates);
+  }
+}

@@ -1,0 +1,238 @@
+// Every change in Redis is one of these scripts, so none can be seen or left half done. The keys, after the prefix:
+//
+//   task:<id>             hash: json, revision, seq, state, at, phase, owner, context, message, starts, holder, token,
+//                         watchers. `revision` fences writers, `seq` numbers what watchers are told, and `token` names
+//                         the last write, so that one whose answer was lost can be sent again.
+//   log:<id>              what the task's run has published since `json`
+//   message:<key>         the task that a caller's message started
+//   turns:<context>       a conversation's runnable tasks, of which only the first has a job
+//   state:<state>:<owner> and context:<context>, task ids by the time of their status, for lists
+//   queued, paused, held  the tasks that wait for a node, for an answer (by deadline), and for an approval
+//   outbox                jobs that BullMQ may not have yet
+//   node:<id>             there while a node is alive; also the channel on which it hears of its tasks
+//   chat:<id>, said:<id>  a conversation's version and state, and its messages
+
+const PRELUDE = `
+local prefix, node = ARGV[1], ARGV[2]
+local call = redis.call
+
+local function enqueue(id, now)
+  local job = id .. "." .. call("HGET", prefix .. "task:" .. id, "revision")
+  call("ZADD", prefix .. "outbox", now, job)
+  return job
+end
+
+local function tell(nodes, id, seq, revision, updates)
+  for other in string.gmatch(nodes or "", "%S+") do
+    if other ~= node then
+      call("PUBLISH", prefix .. "node:" .. other, '["' .. id .. '",' .. seq .. "," .. revision .. "," .. updates .. "]")
+    end
+  end
+end
+
+local function listInContext(context, id, at, keep)
+  local key = prefix .. "context:" .. context
+  if call("ZADD", key, at, id) == 1 and call("ZCARD", key) > 1 then
+    local oldest = call("ZRANGE", key, 0, 0)[1]
+    if call("EXISTS", prefix .. "task:" .. oldest) == 0 then call("ZREM", key, oldest) end
+  end
+  if call("PTTL", key) < tonumber(keep) then call("PEXPIRE", key, keep) end
+end
+`;
+
+const create = `
+local id, json, owner, context, message, at, watch, maxQueued, maxPaused, maxAge = unpack(ARGV, 3)
+local earlier = call("GET", prefix .. "message:" .. message)
+if earlier and call("EXISTS", prefix .. "task:" .. earlier) == 1 then return { "known", earlier } end
+if call("SCARD", prefix .. "queued") >= tonumber(maxQueued) then return { "queued" } end
+if call("ZCARD", prefix .. "paused") >= tonumber(maxPaused) then return { "paused" } end
+call("HSET", prefix .. "task:" .. id, "json", json, "revision", 1, "seq", 0, "state", "submitted", "at", at,
+  "phase", "runnable", "owner", owner, "context", context, "message", message, "watchers", watch == "1" and node or "")
+call("SET", prefix .. "message:" .. message, id)
+call("SADD", prefix .. "queued", id)
+call("ZADD", prefix .. "state:submitted:" .. owner, at, id)
+listInContext(context, id, at, maxAge)
+return { "created", call("RPUSH", prefix .. "turns:" .. context, id) == 1 and enqueue(id, at) or nil }
+`;
+
+const read = `
+local id, watch = unpack(ARGV, 3)
+local key = prefix .. "task:" .. id
+local json, revision, seq, starts, phase, watchers =
+  unpack(call("HMGET", key, "json", "revision", "seq", "starts", "phase", "watchers"))
+if not json then return nil end
+if watch == "1" and phase ~= "ended" and not string.find(watchers, node, 1, true) then
+  call("HSET", key, "watchers", watchers .. " " .. node)
+end
+return { json, revision, starts or "0", seq, call("LRANGE", prefix .. "log:" .. id, 0, -1) }
+`;
+
+// A holder keeps its task for as long as it is alive, even if BullMQ's lock ran out while Redis was away.
+const claim = `
+local id, token, mayTakeOver = unpack(ARGV, 3)
+local key = prefix .. "task:" .. id
+local json, revision, starts, phase, holder, last, state, owner, context, at = unpack(call("HMGET", key,
+  "json", "revision", "starts", "phase", "holder", "token", "state", "owner", "context", "at"))
+if phase ~= "runnable" or call("LINDEX", prefix .. "turns:" .. context, 0) ~= id then return "gone" end
+if last == token then return { json, revision, starts } end
+if holder and holder ~= node and (mayTakeOver ~= "1" or call("EXISTS", prefix .. "node:" .. holder) == 1) then
+  return "held"
+end
+revision, starts = tostring(revision + 1), tostring((starts or 0) + 1)
+call("HSET", key, "revision", revision, "starts", starts, "holder", node, "token", token, "state", "working")
+call("SREM", prefix .. "queued", id)
+if state ~= "working" then
+  call("ZREM", prefix .. "state:" .. state .. ":" .. owner, id)
+  call("ZADD", prefix .. "state:working:" .. owner, at, id)
+end
+if holder then
+  call("DEL", prefix .. "log:" .. id)
+  tell(holder, id, 0, revision, "[]")
+end
+return { json, revision, starts }
+`;
+
+const append = `
+local id, expected, token, updates, summary = unpack(ARGV, 3)
+local key, log = prefix .. "task:" .. id, prefix .. "log:" .. id
+local revision, seq, last, watchers = unpack(call("HMGET", key, "revision", "seq", "token", "watchers"))
+if revision ~= expected then return nil end
+if last == token then return tonumber(seq) end
+seq = seq + 1
+call("HSET", key, "seq", seq, "token", token)
+if summary ~= "" then call("DEL", log) end
+call("RPUSH", log, summary ~= "" and summary or updates)
+tell(watchers, id, seq, revision, updates)
+return seq
+`;
+
+const replace = `
+local id, next, token, json, updates, state, at, phase, starts, pausedUntil, held, maxAge, keep, expired = unpack(ARGV, 3)
+local key = prefix .. "task:" .. id
+local revision, seq, last, was, wasPhase, owner, context, message, holder, watchers = unpack(call("HMGET", key,
+  "revision", "seq", "token", "state", "phase", "owner", "context", "message", "holder", "watchers"))
+if revision == next and last == token then return { tonumber(seq) } end
+if not revision or revision + 1 ~= tonumber(next) then return nil end
+seq = seq + 1
+call("HSET", key, "json", json, "revision", next, "seq", seq, "token", token, "state", state, "at", at,
+  "phase", phase, "starts", starts)
+if holder then
+  call("HDEL", key, "holder")
+  call("DEL", prefix .. "log:" .. id)
+else
+  call("SREM", prefix .. "queued", id)
+end
+local listed = prefix .. "state:" .. state .. ":" .. owner
+call("ZREM", prefix .. "state:" .. was .. ":" .. owner, id)
+call("ZADD", listed, at, id)
+listInContext(context, id, at, keep)
+if wasPhase == "paused" then
+  call("ZREM", prefix .. "paused", id)
+  call("SREM", prefix .. "held", id)
+end
+if phase == "paused" then
+  call("ZADD", prefix .. "paused", pausedUntil, id)
+  if held == "1" then call("SADD", prefix .. "held", id) end
+elseif phase == "ended" then
+  call("PEXPIRE", key, maxAge)
+  call("PEXPIRE", prefix .. "message:" .. message, maxAge)
+  call("ZREMRANGEBYSCORE", listed, 0, expired)
+  call("PEXPIRE", listed, maxAge)
+end
+local turns, due = prefix .. "turns:" .. context, nil
+if phase == "runnable" then
+  call("SADD", prefix .. "queued", id)
+  if wasPhase == "runnable" or call("RPUSH", turns, id) == 1 then due = id end
+elseif wasPhase == "runnable" then
+  local wasFirst = call("LINDEX", turns, 0) == id
+  call("LREM", turns, 1, id)
+  due = wasFirst and call("LINDEX", turns, 0)
+end
+if holder and not string.find(watchers, holder, 1, true) then watchers = watchers .. " " .. holder end
+tell(watchers, id, seq, next, updates)
+return { seq, due and enqueue(due, at) or nil }
+`;
+
+const listByState = `
+local owner, after, before, limit, expired = unpack(ARGV, 3)
+local total, found = 0, {}
+for i = 8, #ARGV, 2 do
+  local key = prefix .. "state:" .. ARGV[i] .. ":" .. owner
+  local from = ARGV[i + 1] == "1" and tonumber(expired) > tonumber(after) and expired or after
+  total = total + call("ZCOUNT", key, from, "+inf")
+  local count = limit + call("ZCOUNT", key, before, before)
+  found[#found + 1] = call("ZREVRANGEBYSCORE", key, before, from, "WITHSCORES", "LIMIT", 0, count)
+end
+return { total, found }
+`;
+
+const listByContext = `
+local context, after, state = unpack(ARGV, 3)
+local listed, found = call("ZRANGEBYSCORE", prefix .. "context:" .. context, after, "+inf", "WITHSCORES"), {}
+for i = 1, #listed, 2 do
+  local now = call("HGET", prefix .. "task:" .. listed[i], "state")
+  if now and (state == "" or state == now) then
+    found[#found + 1] = listed[i]
+    found[#found + 1] = listed[i + 1]
+  end
+end
+return { #found / 2, { found } }
+`;
+
+const paused = `
+local which, now = unpack(ARGV, 3)
+if which == "held" then return call("SMEMBERS", prefix .. "held") end
+return call("ZRANGEBYSCORE", prefix .. "paused", 0, now, "LIMIT", 0, 1000)
+`;
+
+const beat = `
+local lifetime, overdue, added = unpack(ARGV, 3)
+if lifetime == "0" then call("DEL", prefix .. "node:" .. node) else call("SET", prefix .. "node:" .. node, 1, "PX", lifetime) end
+for job in string.gmatch(added, "%S+") do call("ZREM", prefix .. "outbox", job) end
+return call("ZRANGEBYSCORE", prefix .. "outbox", 0, overdue, "LIMIT", 0, 1000)
+`;
+
+const loadChat = `
+local id = ARGV[3]
+local version, state = unpack(call("HMGET", prefix .. "chat:" .. id, "version", "state"))
+return version and { version, state, call("LRANGE", prefix .. "said:" .. id, 0, -1) } or nil
+`;
+
+const saveChat = `
+local task, expected, token, id, base, state, messages, maxAge = unpack(ARGV, 3)
+if call("HGET", prefix .. "task:" .. task, "revision") ~= expected then return nil end
+local chat, said = prefix .. "chat:" .. id, prefix .. "said:" .. id
+local version, last = unpack(call("HMGET", chat, "version", "token"))
+if last == token then return 1 end
+if (version or "0") ~= base then return 0 end
+call("HSET", chat, "version", base + 1, "state", state, "token", token)
+if messages ~= "[]" then call("RPUSH", said, messages) end
+call("PEXPIRE", chat, maxAge)
+call("PEXPIRE", said, maxAge)
+return 1
+`;
+
+const BODIES = { create, read, claim, append, replace, listByState, listByContext, paused, beat, loadChat, saveChat };
+
+/** A task's JSON, revision and starts. */
+export type Claimed = [json: string, revision: string, starts: string];
+
+/** What each script answers. `null` from a write means that a later revision is stored. */
+export interface Replies {
+  create: ["known", string] | ["queued" | "paused"] | ["created", job?: string];
+  read: [...Claimed, seq: string, log: string[]] | null;
+  claim: Claimed | "gone" | "held";
+  append: number | null;
+  replace: [seq: number, job?: string] | null;
+  listByState: [total: number, idsAndTimes: string[][]];
+  listByContext: Replies["listByState"];
+  paused: string[];
+  beat: string[];
+  loadChat: [version: string, state: string, messages: string[]] | null;
+  saveChat: 0 | 1 | null;
+}
+
+/** The scripts' names and texts. */
+export function scripts(): [keyof Replies, string][] {
+  return Object.entries(BODIES).map(([name, body]) => [name as keyof Replies, PRELUDE + body]);
+}

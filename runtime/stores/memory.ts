@@ -1,0 +1,84 @@
+import { isFinal } from "../a2a/model.js";
+import { MemoryConversationStore } from "../conversations/memory.js";
+import type { ConversationStore } from "../conversations/store.js";
+import { LimitError } from "../core/errors.js";
+import { MiB } from "../core/limits.js";
+import { checkOptions, checkPositive } from "../core/options.js";
+import { DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
+import { type Entry, entryOf, TaskIndex } from "./task-index.js";
+
+/** How much a `MemoryTaskStore` keeps. Past a limit, the tasks that ended first are forgotten. */
+export interface MemoryTaskStoreOptions {
+  /** How many milliseconds a task is kept after it has ended. Default: one day. */
+  maxAge?: number | undefined;
+  /** How many ended tasks are kept. Default: 50,000. */
+  maxTasks?: number | undefined;
+  /** The most JSON, in characters, of ended tasks, and again of the others. Default: 256 MiB. */
+  maxBytes?: number | undefined;
+}
+
+/** Keeps tasks and conversations in this process. The default store. */
+export class MemoryTaskStore implements TaskStore {
+  readonly durable = false;
+  readonly conversations: ConversationStore = new MemoryConversationStore();
+  // As text, a task takes less room than as objects, and no later change to it can reach the store.
+  readonly #index = new TaskIndex<string>();
+  readonly #bytes = { ended: 0, unfinished: 0 };
+  readonly #maxAge: number;
+  readonly #maxTasks: number;
+  readonly #maxBytes: number;
+
+  constructor(options: MemoryTaskStoreOptions = {}) {
+    checkOptions(options, ["maxAge", "maxTasks", "maxBytes"], "MemoryTaskStore");
+    checkPositive({ ...options });
+    this.#maxAge = options.maxAge ?? DAY;
+    this.#maxTasks = options.maxTasks ?? 50_000;
+    this.#maxBytes = options.maxBytes ?? 256 * MiB;
+  }
+
+  async get(id: string): Promise<StoredTask | undefined> {
+    const entry = this.#current().get(id);
+    return entry && JSON.parse(entry.body);
+  }
+
+  async save(task: StoredTask): Promise<void> {
+    const entry = entryOf(task, JSON.stringify(task));
+    // Only a caller's message is refused. What a run has made is always kept.
+    if (entry.state === "submitted" && !this.#fits(entry)) {
+      throw new LimitError("limit", "The server has no room for more unfinished tasks.");
+    }
+    this.#count(this.#index.put(entry), -1);
+    this.#count(entry, 1);
+    this.#current();
+  }
+
+  async list(owner: string, query: StoreQuery): Promise<TaskMatches> {
+    return this.#current().list(owner, query);
+  }
+
+  async findByMessage(owner: string, messageId: string): Promise<string | undefined> {
+    return this.#current().findByMessage(owner, messageId);
+  }
+
+  async unfinished(): Promise<StoredTask[]> {
+    return this.#index.unfinished().map((entry) => JSON.parse(entry.body));
+  }
+
+  #fits({ id, body }: Entry<string>): boolean {
+    return this.#bytes.unfinished + body.length - (this.#index.get(id)?.body.length ?? 0) <= this.#maxBytes;
+  }
+
+  #count(entry: Entry<string> | undefined, sign: number): void {
+    if (entry) this.#bytes[isFinal(entry.state) ? "ended" : "unfinished"] += sign * entry.body.length;
+  }
+
+  /** The index, without the tasks that are past a limit. The latest to end stays, whatever its size. */
+  #current(): TaskIndex<string> {
+    const oldest = Date.now() - this.#maxAge;
+    for (;;) {
+      const entry = this.#index.evict(oldest, this.#bytes.ended > this.#maxBytes ? 1 : this.#maxTasks);
+      if (!entry) return this.#index;
+      this.#count(entry, -1);
+    }
+  }
+}

@@ -1,0 +1,151 @@
+import type { Message } from "../a2a/model.js";
+import { dataOf, filesOf, textOf } from "../a2a/parts.js";
+import type { ConversationStore } from "../conversations/store.js";
+import { ToolnexusError } from "../core/errors.js";
+import { isObject, jsonForm, tryJson } from "../core/json.js";
+import type { Pending } from "../core/pause.js";
+import type { LlmClient } from "../loop/client.js";
+import { openCalls, toolMessage } from "../loop/messages.js";
+import type { RunEvent, RunResult } from "../loop/result.js";
+import { skillText } from "../skills/catalogue.js";
+import { conversationKey, type StoredTask } from "../stores/store.js";
+import type { Caller } from "../tool/tool.js";
+import type { Toolkit } from "../toolkit/toolkit.js";
+import type { Run } from "./by-code.js";
+import { plainAnswer, yesOrNo } from "./input.js";
+import { dataParts } from "./output.js";
+import type { RunnableSkill } from "./skills.js";
+import { APPROVAL, asking, failure, type Outcome, type Question, type Work, workOf } from "./work.js";
+
+/** What the loop needs of the server. */
+export interface LoopSetup {
+  client: LlmClient;
+  toolkit: Toolkit;
+  /** Whether this caller may approve their own task's calls. */
+  delegated(caller: Caller | undefined): boolean;
+}
+
+type LoopQuestion = Extract<Question, { by: "loop" }>;
+
+const SHOWN_ARGUMENTS = 2000;
+
+function promptOf({ parts }: Message): string {
+  const data = dataOf(parts);
+  return [textOf(parts), data === undefined ? "" : JSON.stringify(data)].filter(Boolean).join("\n\n");
+}
+
+async function systemFor(skill: RunnableSkill): Promise<string> {
+  const schema = skill.inputSchema && `Its input has this JSON Schema: ${JSON.stringify(skill.inputSchema)}`;
+  return [`Do this task with the skill "${skill.name}".`, schema, await skillText(skill)].filter(Boolean).join("\n\n");
+}
+
+/** The caller's reply, in the form that the item takes. */
+function answerTo({ kind, schema }: Pending, message: Message): unknown {
+  const answer = plainAnswer(message);
+  if (typeof answer !== "string") return answer;
+  if (kind === "approval") return yesOrNo(answer) ?? answer;
+  if (kind === "auth") return yesOrNo(answer) !== false;
+  const json = schema === undefined ? undefined : tryJson(answer);
+  return isObject(json) ? json : answer;
+}
+
+function answersOf(task: StoredTask, { pending, asked }: LoopQuestion): Record<string, unknown> {
+  const item = pending.find(({ id }) => id === asked);
+  return workOf(task).answers ?? (item ? { [item.id]: answerTo(item, task.history.at(-1) as Message) } : {});
+}
+
+/**
+ * The conversation in which a paused run goes on. If other tasks have had turns since it paused, that is a copy of
+ * the conversation as it stood then, since a run can go on only from a conversation's end.
+ */
+async function branch(store: ConversationStore, task: StoredTask, { mark }: LoopQuestion): Promise<string> {
+  const id = conversationKey(task);
+  const { messages = [] } = (await store.load(id)) ?? {};
+  const last = messages.findLast((message) => message.role === "user" && message.key !== undefined);
+  if (!last || (last.role === "user" && last.key === task.id)) return id;
+  // This does nothing where the copy is there already.
+  await store.save(task.id, { version: 0, append: messages.slice(0, mark.length), state: mark.state });
+  return task.id;
+}
+
+/** Tells a conversation how a run ended that went on in a copy of it. */
+async function rejoin(store: ConversationStore, task: StoredTask, prompt: string, answer: string): Promise<void> {
+  const id = conversationKey(task);
+  const { version = 0, messages = [], state } = (await store.load(id)) ?? {};
+  const append = [
+    ...openCalls(messages).map((call) => toolMessage(call, "This call has no result yet.", true)),
+    { role: "user" as const, content: `An earlier request has now gone on: ${prompt}`, key: `${task.id}:late` },
+    { role: "assistant" as const, content: answer || "Done." },
+  ];
+  await store.save(id, { version, append, state });
+}
+
+function paused(question: LoopQuestion, delegated: boolean): Outcome {
+  const item = question.pending.find(({ kind }) => kind !== "approval" || delegated);
+  // The caller has nothing to do, and must not learn what the operator is asked.
+  if (!item)
+    return {
+      state: "working",
+      parts: [{ text: "Waiting for approval." }],
+      metadata: { waitingFor: APPROVAL },
+      question,
+    };
+  const asked = { ...question, asked: item.id };
+  if (item.kind === "approval") {
+    const call = `${item.tool} ${JSON.stringify(item.args ?? {}).slice(0, SHOWN_ARGUMENTS)}`;
+    return asking(asked, [{ text: `Approve this call? Answer yes or no.\n${call}` }], { schema: { type: "boolean" } });
+  }
+  return {
+    ...asking(asked, [{ text: item.prompt }], item),
+    state: item.kind === "auth" ? "auth-required" : "input-required",
+  };
+}
+
+/** Has the loop do a task, or go on with one that was paused or cut off. */
+export async function runLoop(
+  { client, toolkit, delegated }: LoopSetup,
+  run: Run,
+  work: Work,
+  store: ConversationStore,
+  skill: RunnableSkill | undefined,
+): Promise<Outcome> {
+  const { task, scope, output } = run;
+  const { question, inputAt = 0 } = work;
+  const request = task.history[inputAt] as Message;
+  const onEvent = (event: RunEvent) => {
+    // Text that must fit a schema is not shown before it has been checked.
+    if (event.type === "text" && !run.outputSchema) output.write(event.text);
+    else if (event.type === "turn" && !event.final) output.retract();
+  };
+  const system = skill && (await systemFor(skill));
+  const { caller, id: key } = task;
+  const options = {
+    key,
+    store,
+    toolkit,
+    caller,
+    served: true,
+    scope,
+    system,
+    outputSchema: skill?.outputSource,
+    onEvent,
+  };
+  const id = question?.by === "loop" ? await branch(store, task, question) : conversationKey(task);
+  const result: RunResult = await (question?.by === "loop"
+    ? client.resume(id, { ...options, answers: answersOf(task, question) })
+    : client.ask(promptOf(request), { ...options, id, files: filesOf(request.parts) }));
+
+  if (result.status === "pending") {
+    output.retract();
+    const stored = await store.load(id);
+    const mark = { length: stored?.messages.length ?? 0, state: stored?.state };
+    return paused({ by: "loop", pending: result.pending, asked: undefined, mark }, delegated(caller));
+  }
+  if (result.status === "incomplete") {
+    const said = `The run stopped before it had an answer (${result.limit}).`;
+    return failure(said, new ToolnexusError("limit", said, { outcome: "answered" }), result);
+  }
+  if (id === key) await rejoin(store, task, promptOf(request), result.text);
+  output.answer(run.outputSchema ? dataParts(task, jsonForm(result.data)) : [{ text: result.text }]);
+  return { state: "completed", result };
+}

@@ -1,0 +1,128 @@
+import type { Message } from "../a2a/model.js";
+import { dataOf, textOf } from "../a2a/parts.js";
+import type { ConversationStore } from "../conversations/store.js";
+import { ConfigError } from "../core/errors.js";
+import { asText, isObject } from "../core/json.js";
+import { suggestion } from "../core/options.js";
+import { oneLine } from "../core/text.js";
+import type { StoredTask } from "../stores/store.js";
+import { adaptSchema } from "../toolkit/schema.js";
+import type { Toolkit } from "../toolkit/toolkit.js";
+import { type Run, runCode } from "./by-code.js";
+import { type LoopSetup, runLoop } from "./by-loop.js";
+import type { TaskHandler } from "./context.js";
+import { TaskError } from "./errors.js";
+import { describeSchema, plainAnswer, readValue, textInput } from "./input.js";
+import type { TaskServiceOptions } from "./options.js";
+import { type RunnableSkill, runnable, servedSkills } from "./skills.js";
+import { asking, failure, type Outcome, type Work, workOf } from "./work.js";
+
+const namedSkill = ({ metadata }: Message) => asText(metadata?.skillId) ?? asText(metadata?.skill_id);
+
+/** Decides what does a task: a skill's code, the loop or the handler, or first a question to the caller. */
+export class Dispatcher {
+  readonly #skills: Map<string, RunnableSkill>;
+  readonly #handler: TaskHandler | undefined;
+  readonly #loop: LoopSetup | undefined;
+
+  /** Without `works`, this process only accepts tasks, and needs nothing that does them. */
+  constructor(toolkit: Toolkit, options: TaskServiceOptions, works: boolean) {
+    const { client, handler, tools, delegateApprovals = false } = options;
+    const skills = servedSkills(toolkit, options.skills).map(runnable);
+    const view = toolkit.view({ tools, skills: options.skills, remote: true, what: '"a2a.tools"' });
+    const delegated = typeof delegateApprovals === "function" ? delegateApprovals : () => delegateApprovals;
+    this.#skills = new Map(skills.map((skill) => [skill.name, skill]));
+    this.#handler = handler;
+    this.#loop = client && { client, toolkit: view, delegated: (caller) => delegated(caller) === true };
+    if (handler || client || !works) return;
+    const loopSkill = skills.find((skill) => !skill.run);
+    if (loopSkill) {
+      const advice = 'Pass a "client" to serve(), give the skill a "run", or leave it out of "a2a.skills".';
+      throw new ConfigError("usage", `The skill "${loopSkill.name}" is done by a model. ${advice}`);
+    }
+    if (skills.length === 0) {
+      throw new ConfigError(
+        "usage",
+        'The agent has nothing to do tasks with. Give it a "client", a skill or an "a2a.handler".',
+      );
+    }
+  }
+
+  /** The skill for a new task, where that is settled. Refuses an unknown one, and data that does not fit it. */
+  async accept(message: Message): Promise<string | undefined> {
+    const name = namedSkill(message) ?? (this.#skills.size === 1 ? this.#skills.keys().next().value : undefined);
+    if (name === undefined) return undefined;
+    const skill = this.#skills.get(name);
+    if (!skill) {
+      if (this.#handler && this.#skills.size === 0) return name;
+      const hint = suggestion(name, [...this.#skills.keys()]);
+      throw new TaskError("INVALID_PARAMS", `This agent has no skill "${oneLine(name, 100)}".${hint}`);
+    }
+    const data = skill.input && dataOf(message.parts);
+    const problem = data === undefined ? undefined : (await skill.input?.parse(data))?.problem;
+    if (problem !== undefined) throw new TaskError("INVALID_PARAMS", `The input does not fit "${name}". ${problem}`);
+    return name;
+  }
+
+  /** Whether a run that was cut off can be started again without doing anything twice. */
+  repeatable(task: StoredTask): boolean {
+    const { skill: name } = workOf(task);
+    const skill = name === undefined ? undefined : this.#skills.get(name);
+    return this.#handler || skill?.run ? skill?.idempotent === true : true;
+  }
+
+  /** Does a task as far as it can go. What it settles about the task on the way is noted in `work`. */
+  async run(run: Run, work: Work, conversations: () => ConversationStore): Promise<Outcome> {
+    const { history } = run.task;
+    const { question } = work;
+    const latest = history.at(-1) as Message;
+    if (question?.by === "routing") work.skill = this.#chosen(latest);
+    if (question?.by === "input") work.inputAt = history.length - 1;
+    const skill = work.skill === undefined ? undefined : this.#skills.get(work.skill);
+    run.skill = work.skill;
+    run.outputSchema = skill?.output;
+    if (work.skill !== undefined && !skill && !this.#handler) {
+      return failure("The agent no longer has this skill.", new Error(`This process has no skill "${work.skill}".`));
+    }
+    const code = this.#handler ? (_: unknown, task: Parameters<TaskHandler>[0]) => this.#handler?.(task) : skill?.run;
+    const request = history[work.inputAt ?? 0] as Message;
+    let input: unknown;
+    // A model can read a request in words. Code must be given what its schema says.
+    if (skill?.input && (code || dataOf(request.parts) !== undefined)) {
+      const parsed = await readValue(request, skill.input, work.inputAt !== undefined);
+      if (parsed.problem !== undefined) {
+        const text = `"${skill.name}" needs structured input. ${parsed.problem}\n${describeSchema(skill.input.json)}`;
+        return asking({ by: "input" }, [{ text }], { schema: skill.input.json });
+      }
+      input = parsed.value;
+    }
+    if (!code) return this.#loop ? runLoop(this.#loop, run, work, conversations(), skill) : this.#whichSkill();
+
+    if (!skill?.input) input = textInput(request);
+    if (question?.by !== "code") return runCode(run, (task) => code(input, task), undefined);
+    let answer = work.answers ? work.answers.answer : plainAnswer(latest);
+    if (isObject(question.schema)) {
+      const schema = adaptSchema(question.schema, "input", "The schema of task.ask");
+      const parsed = await (work.answers ? schema.parse(answer) : readValue(latest, schema, true));
+      if (parsed.problem !== undefined) {
+        const text = `That answer does not fit. ${parsed.problem}\n${describeSchema(schema.json)}`;
+        return asking(question, [...question.parts, { text }], question);
+      }
+      answer = parsed.value;
+    }
+    return runCode(run, (task) => code(input, task), { answer, state: question.state });
+  }
+
+  /** The skill that an answer to `#whichSkill` names. */
+  #chosen(answer: Message): string | undefined {
+    const said = (namedSkill(answer) ?? asText(dataOf(answer.parts)) ?? textOf(answer.parts)).trim();
+    if (this.#skills.has(said)) return said;
+    return [...this.#skills.keys()].find((name) => name.toLowerCase() === said.toLowerCase());
+  }
+
+  #whichSkill(): Outcome {
+    const lines = [...this.#skills.values()].map(({ name, description }) => `- ${name}: ${oneLine(description)}`);
+    const text = ["Which skill should do this? Answer with its name.", ...lines].join("\n");
+    return asking({ by: "routing" }, [{ text }], { schema: { type: "string", enum: [...this.#skills.keys()] } });
+  }
+}

@@ -1,0 +1,93 @@
+import { applyUpdate, isSettled, type Task, type TaskEvent, type TaskStatus, type TaskUpdate } from "../a2a/model.js";
+import type { Scope } from "../core/scope.js";
+import { snapshot } from "../stores/store.js";
+import { publicTask } from "./ledger.js";
+import type { SendResult } from "./service.js";
+import { directReply } from "./work.js";
+
+/** How long a new task's stream waits to learn whether the answer is a direct reply, which takes the task's place. */
+const HOLD_MS = 15;
+
+/** How a task is followed. */
+export interface Following {
+  scope?: Scope | undefined;
+  /** Told of the task and of each update. */
+  onEvent?: ((event: TaskEvent) => void) | undefined;
+  /** The caller has not seen the task, so a direct reply may stand in its place. */
+  unseen?: boolean | undefined;
+  /** Goes on past the status that the task has at the start, even if that is a pause. */
+  pastPause?: boolean | undefined;
+  /** Default: the task has ended or waits for its caller. */
+  until?: ((status: TaskStatus) => boolean) | undefined;
+}
+
+/** Follows one task for one request. It keeps the updates that arrive before `follow` is given the task. */
+export class Follower {
+  /** Ends `follow` with the task as it stands. */
+  release: () => void = () => {
+    this.#released = true;
+  };
+  #released = false;
+  #early: TaskUpdate[] = [];
+  #take = (update: TaskUpdate): void => {
+    this.#early.push(update);
+  };
+
+  readonly watcher = (update: TaskUpdate): void => this.#take(update);
+
+  /** Resolves to the task, or its direct reply, once it settles. Rejects if `scope` stops or `onEvent` throws. */
+  follow(start: Task, { scope, onEvent, unseen, pastPause, until }: Following): Promise<SendResult> {
+    const task = snapshot(start);
+    const settles = (status: TaskStatus) => (until ? until(status) : isSettled(status.state));
+    let held: TaskEvent[] | undefined = onEvent && [{ type: "task", task: publicTask(start) }];
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let forget: (() => void) | undefined;
+    let over = false;
+
+    return new Promise<SendResult>((resolve, reject) => {
+      const end = () => {
+        over = true;
+        clearTimeout(timer);
+        forget?.();
+      };
+      const fail = (error: unknown) => {
+        end();
+        reject(error);
+      };
+      const tell = (event?: TaskEvent) => {
+        const events = held ?? [];
+        held = undefined;
+        try {
+          for (const earlier of events) onEvent?.(earlier);
+          if (event) onEvent?.(event);
+        } catch (error) {
+          fail(error);
+        }
+      };
+      const finish = (last?: TaskUpdate) => {
+        const message = unseen && (held || !onEvent) ? directReply(task.status) : undefined;
+        const result: SendResult = message ? { type: "message", message } : { type: "task", task: publicTask(task) };
+        if (message) held = undefined;
+        if (onEvent) tell(message ? result : last);
+        end();
+        resolve(result);
+      };
+      this.release = () => over || finish();
+      this.#take = (update) => {
+        if (over) return;
+        applyUpdate(task, update);
+        if (update.type === "status" && settles(update.status)) finish(update);
+        else if (held && update.type === "status" && !update.status.message) held.push(update);
+        else if (onEvent) tell(update);
+      };
+
+      if (!pastPause && settles(task.status)) return finish();
+      if (onEvent && !unseen) tell();
+      for (const update of this.#early.splice(0)) this.#take(update);
+      if (this.#released) this.release();
+      if (over) return;
+      if (held) timer = setTimeout(tell, HOLD_MS);
+      forget = scope?.onAbort(fail);
+    });
+  }
+}

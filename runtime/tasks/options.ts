@@ -1,0 +1,64 @@
+import type { Task, TaskState } from "../a2a/model.js";
+import type { LlmClient } from "../loop/client.js";
+import type { RunResult } from "../loop/result.js";
+import type { StoreOption } from "../stores/backend.js";
+import type { Caller } from "../tool/tool.js";
+import type { TaskHandler } from "./context.js";
+
+/** The part of the `a2a` profile that says how tasks are run and kept. */
+export interface TaskOptions {
+  /** The skills to serve. Default: all. */
+  skills?: string[] | undefined;
+  /** The tools that the loop may use, by name or glob. Default: all but the built-in ones. */
+  tools?: string[] | undefined;
+  /** `"memory"` (the default), `"file:<dir>"`, a `redis://` URL, or a store. */
+  store?: StoreOption | undefined;
+  /** With a shared store: whether this node only accepts tasks, only works on them, or does both (the default). */
+  role?: "accept" | "work" | "both" | undefined;
+  /** How many tasks this process runs at once. Default: 256. */
+  concurrency?: number | undefined;
+  /** How many more may wait for their turn. Default: 10,000. */
+  maxQueued?: number | undefined;
+  /** How many may wait for an answer before new tasks are refused. Default: 100,000. */
+  maxPaused?: number | undefined;
+  /** How many milliseconds a task waits for an answer before it fails. Default: 7 days. */
+  pauseTimeout?: number | undefined;
+  /** Does every task, in place of skills and the loop. */
+  handler?: TaskHandler | undefined;
+  /** Lets callers approve their own tasks' tool calls: all of them, or those for which the function says so. */
+  delegateApprovals?: boolean | ((caller: Caller | undefined) => boolean) | undefined;
+}
+
+/** The keys of `TaskOptions`. */
+export const TASK_OPTIONS = [
+  "skills",
+  "tools",
+  "store",
+  "role",
+  "concurrency",
+  "maxQueued",
+  "maxPaused",
+  "pauseTimeout",
+  "handler",
+  "delegateApprovals",
+] as const satisfies (keyof TaskOptions)[];
+
+/** A task that has ended, as `onTask` is told of it. */
+export interface TaskEnd {
+  id: string;
+  task: Task;
+  state: TaskState;
+  /** The loop's result, where the loop did the work and got as far as one. */
+  result: RunResult | undefined;
+  /** Why it failed, in full. The caller was told less. */
+  error?: unknown;
+  caller?: Caller | undefined;
+}
+
+/** What `createTaskService` takes besides the toolkit. */
+export interface TaskServiceOptions extends TaskOptions {
+  /** The agent's name, which keeps its tasks apart from another agent's in a shared store. */
+  name?: string | undefined;
+  client?: LlmClient | undefined;
+  onTask?: ((end: TaskEnd) => unknown) | undefined;
+}

@@ -1,0 +1,76 @@
+import type { Message, Task, TaskEvent, TaskState } from "../a2a/model.js";
+import type { Pending } from "../core/pause.js";
+import type { Scope } from "../core/scope.js";
+import type { Caller } from "../tool/tool.js";
+
+/** Who asks, and for how long they listen. */
+export interface TaskRequest {
+  /** Absent on a server with no `auth`, where all callers are one. */
+  caller?: Caller | undefined;
+  /** Stops the waiting when the caller hangs up, and never the task. The call then rejects with its reason. */
+  scope?: Scope | undefined;
+  /** The request's headers, read only for their trace context. */
+  headers?: Record<string, unknown> | undefined;
+}
+
+/** What a send answers with. */
+export type SendResult = Extract<TaskEvent, { type: "task" | "message" }>;
+
+/** Which of a caller's tasks to list. */
+export interface TaskQuery {
+  contextId?: string | undefined;
+  state?: TaskState | undefined;
+  /** Only tasks whose status changed at or after this time, in milliseconds since 1970. */
+  after?: number | undefined;
+  pageSize: number;
+  pageToken?: string | undefined;
+}
+
+/** Some of a caller's tasks, newest status first. */
+export interface TaskPage {
+  tasks: Task[];
+  /** Empty on the last page. */
+  nextPageToken: string;
+  totalSize: number;
+}
+
+/** An approval that a task waits for, as the operator sees it. */
+export interface TaskApproval extends Pending {
+  taskId: string;
+  caller?: Caller | undefined;
+}
+
+/**
+ * The tasks of one served agent. It knows nothing of HTTP or dialects. Tasks and events that it hands out must not be
+ * changed. A request that is refused rejects with a `TaskError`.
+ */
+export interface TaskService {
+  /** Opens the store and takes up unfinished work. The other methods wait for it by themselves. */
+  ready(): Promise<void>;
+  /** Whether tasks can be accepted now: the store answers, and `stop` was not called. */
+  healthy(): Promise<boolean>;
+  /**
+   * Starts a task, or answers the question of the one that `message.taskId` names. Resolves once the task is stored,
+   * or with `wait` once it has ended or paused.
+   */
+  send(message: Message, wait: boolean, request: TaskRequest): Promise<SendResult>;
+  /** As `send`, giving one message, or the task and then its updates. Resolves after the update that settles it. */
+  stream(message: Message, onEvent: (event: TaskEvent) => void, request: TaskRequest): Promise<void>;
+  /** Gives the task as it is, then its updates. Resolves after an update that settles it. */
+  subscribe(id: string, onEvent: (event: TaskEvent) => void, request: TaskRequest): Promise<void>;
+  get(id: string, request: TaskRequest): Promise<Task>;
+  list(query: TaskQuery, request: TaskRequest): Promise<TaskPage>;
+  cancel(id: string, request: TaskRequest): Promise<Task>;
+  /** For the operator: the approvals that tasks wait for. */
+  pending(): Promise<TaskApproval[]>;
+  /**
+   * For the operator: answers what a task waits for, with one answer for all of it or with answers by pending id.
+   * Resolves to the task once it has ended or paused again.
+   */
+  resume(id: string, answers: boolean | string | Record<string, unknown>): Promise<Task>;
+  /**
+   * Accepts no more, gives running tasks `drainMs` to end, then stops them: with a durable store they are left for
+   * the next process, and otherwise they fail. Every open call settles, and nothing stays running.
+   */
+  stop(drainMs: number): Promise<void>;
+}

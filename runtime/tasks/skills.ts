@@ -1,0 +1,42 @@
+import { ConfigError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
+import { suggestion } from "../core/options.js";
+import type { Skill } from "../skills/skill.js";
+import { type AdaptedSchema, adaptSchema, type Schema } from "../toolkit/schema.js";
+import type { Toolkit } from "../toolkit/toolkit.js";
+import type { TaskContext } from "./context.js";
+
+/** A skill with what is needed to do it. */
+export interface RunnableSkill extends Skill {
+  input?: AdaptedSchema | undefined;
+  output?: AdaptedSchema | undefined;
+  /** The output schema as it was given, which for zod checks more than its JSON form does. */
+  outputSource?: Schema | undefined;
+  run?: ((input: unknown, task: TaskContext) => unknown) | undefined;
+}
+
+/** The skills that an agent offers: those that `names` lists, or all. */
+export function servedSkills(toolkit: Toolkit, names: readonly string[] | undefined): Skill[] {
+  const skills = toolkit.skills();
+  if (names === undefined) return skills;
+  if (!Array.isArray(names)) throw new ConfigError("usage", '"a2a.skills" must be a list of names.');
+  const known = skills.map((skill) => skill.name);
+  for (const name of names) {
+    if (known.includes(name)) continue;
+    const hint = suggestion(String(name), known) || ` The toolkit has: ${known.slice(0, 20).join(", ") || "none"}.`;
+    throw new ConfigError("usage", `"a2a.skills" names "${name}", which is not a skill.${hint}`);
+  }
+  return skills.filter((skill) => names.includes(skill.name));
+}
+
+/** A skill from any source with checks for its schemas. Those of `defineSkill` have their own already. */
+export function runnable(skill: RunnableSkill): RunnableSkill {
+  const adapt = (side: "input" | "output") => {
+    const schema = skill[`${side}Schema`];
+    return (
+      skill[side] ?? (isObject(schema) ? adaptSchema(schema, side, `The ${side}Schema of "${skill.name}"`) : undefined)
+    );
+  };
+  const output = adapt("output");
+  return { ...skill, input: adapt("input"), output, outputSource: skill.outputSource ?? output?.json };
+}

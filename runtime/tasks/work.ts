@@ -1,0 +1,95 @@
+import type { Message, Part, TaskState, TaskStatus, TaskUpdate } from "../a2a/model.js";
+import type { JsonSchema } from "../contract/contract.js";
+import type { Pending } from "../core/pause.js";
+import type { RunResult } from "../loop/result.js";
+import type { StoredTask } from "../stores/store.js";
+
+/** What a paused task asked, by who asked it. It stays with the task for the run that takes the answer. */
+export type Question =
+  | { by: "routing" }
+  | { by: "input" }
+  | { by: "code"; state?: unknown; schema?: JsonSchema | undefined; parts: Part[]; url?: string | undefined }
+  | {
+      by: "loop";
+      pending: Pending[];
+      /** The id of the item that the caller was asked. */
+      asked: string | undefined;
+      /** Where the conversation stood, in case it has gone on by the time the answer comes. */
+      mark: { length: number; state: unknown };
+    };
+
+/** Where a task's run stands: the `work` of a stored task. */
+export interface Work {
+  skill?: string | undefined;
+  /** Where in the history the skill's input is. Default: the first message. */
+  inputAt?: number | undefined;
+  question?: Question | undefined;
+  /** Set where the operator answered, and not the caller. */
+  answers?: Record<string, unknown> | undefined;
+  /** The trace context of the request that made it runnable. */
+  trace?: Record<string, unknown> | undefined;
+}
+
+/** How a run ended. */
+export interface Outcome {
+  state: TaskState;
+  /** The status message. */
+  parts?: Part[] | undefined;
+  metadata?: Record<string, unknown> | undefined;
+  /** The status message is the whole reply. */
+  direct?: boolean | undefined;
+  /** Set where the task pauses. */
+  question?: Question | undefined;
+  result?: RunResult | undefined;
+  error?: unknown;
+}
+
+/** The status message's `metadata.waitingFor` while a task waits for the operator. */
+export const APPROVAL = "approval";
+
+/** The work of a task. */
+export const workOf = (task: StoredTask): Work => (task.work ?? {}) as Work;
+
+/** A failure, with what the caller is told and what `onTask` is. */
+export function failure(text: string, error: unknown, result?: RunResult): Outcome {
+  return { state: "failed", parts: [{ text }], error, result };
+}
+
+/** A pause on a question to the caller. Our client reads `schema` and `url` from the message's metadata. */
+export function asking(question: Question, parts: Part[], { schema, url }: Pick<Pending, "schema" | "url">): Outcome {
+  const metadata = schema === undefined && url === undefined ? undefined : { schema, url };
+  return { state: url === undefined ? "input-required" : "auth-required", parts, metadata, question };
+}
+
+let stampedAt = 0;
+let stamp = "";
+
+/** The time, as A2A writes it. Formatting costs more than the rest of a status, so it is done once a millisecond. */
+export function timestamp(): string {
+  const now = Date.now();
+  if (now !== stampedAt) {
+    stampedAt = now;
+    stamp = new Date(now).toISOString();
+  }
+  return stamp;
+}
+
+/** A change of status. A message with no `taskId` is a direct reply. */
+export function statusUpdate(
+  { id: taskId, contextId }: Pick<StoredTask, "id" | "contextId">,
+  { state, parts, metadata, direct }: Outcome,
+): TaskUpdate & { type: "status" } {
+  const status: TaskStatus = { state, timestamp: timestamp() };
+  if (parts) {
+    const message: Message = { messageId: crypto.randomUUID(), role: "agent", parts, contextId };
+    if (!direct) message.taskId = taskId;
+    if (metadata) message.metadata = metadata;
+    status.message = message;
+  }
+  return { type: "status", taskId, contextId, status };
+}
+
+/** The message that stands in place of a task, where its run gave a direct reply. */
+export function directReply({ state, message }: TaskStatus): Message | undefined {
+  return state === "completed" && message?.taskId === undefined ? message : undefined;
+}

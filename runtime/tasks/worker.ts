@@ -1,0 +1,102 @@
+import type { ConversationStore } from "../conversations/store.js";
+import { AbortError, ToolnexusError } from "../core/errors.js";
+import { type Span, traced } from "../core/trace.js";
+import type { Lease } from "../stores/backend.js";
+import { persist, warn } from "../stores/persist.js";
+import { type StoredTask, snapshot } from "../stores/store.js";
+import type { Dispatcher } from "./dispatch.js";
+import type { Ledger } from "./ledger.js";
+import { Output } from "./output.js";
+import { failure, type Outcome, statusUpdate, type Work, workOf } from "./work.js";
+
+/** A task that is cut off this many times may be what brings its processes down. */
+const MAX_STARTS = 10;
+
+/** Why runs stop when their server does. */
+export const stopping = () => new AbortError("closed", "The server stopped.", { outcome: "unknown" });
+
+const cutOff = (why: string, cause?: unknown): Outcome => {
+  const said = `The task was interrupted, and its outcome is unknown: ${why}.`;
+  return failure(said, new ToolnexusError("failed", said, { outcome: "unknown", cause }));
+};
+
+function thrown(error: unknown): Outcome {
+  const invalid = error instanceof ToolnexusError && error.code === "invalid-output";
+  return failure(invalid ? "The task's result did not fit its output schema." : "The task failed.", error);
+}
+
+/** Takes a task from its start to its next stored state. Every kind of store runs and recovers tasks by this. */
+export class Worker {
+  /** Set late in a stop: the loop then leaves a task to the next process rather than start a tool that may be cut. */
+  handingOver = false;
+  readonly #dispatcher: Dispatcher;
+  readonly #ledger: Ledger;
+
+  constructor(dispatcher: Dispatcher, ledger: Ledger) {
+    this.#dispatcher = dispatcher;
+    this.#ledger = ledger;
+  }
+
+  run(lease: Lease): Promise<void> {
+    const { id, contextId } = lease.task;
+    const { skill, trace } = workOf(lease.task);
+    const start = () => ({
+      name: skill ? `invoke_agent ${skill}` : "invoke_agent",
+      kind: "server" as const,
+      attributes: { "gen_ai.operation.name": "invoke_agent", "gen_ai.conversation.id": contextId, "a2a.task.id": id },
+      remote: trace,
+    });
+    return traced(start, (span) => this.#run(lease, span)).catch((error) => {
+      if (!lease.scope.reason) warn("A task's outcome could not be stored", error);
+    });
+  }
+
+  async #run(lease: Lease, span: Span | undefined): Promise<void> {
+    const { task, scope } = lease;
+    const { starts = 1 } = task;
+    const before = snapshot(task);
+    const { backend } = this.#ledger;
+    const work: Work = { ...workOf(task) };
+    const output = new Output(task, (update) => lease.publish(update));
+    const repeatable = this.#dispatcher.repeatable(task);
+    const began = !scope.reason;
+    let outcome: Outcome | undefined;
+    try {
+      if (starts > 1 && !repeatable) outcome = cutOff("the process that ran it stopped");
+      else if (starts > MAX_STARTS) outcome = cutOff(`${MAX_STARTS} processes stopped while running it`);
+      else {
+        scope.check();
+        lease.publish(statusUpdate(task, { state: "working" }));
+        const run = { task, scope, output, skill: undefined, outputSchema: undefined };
+        outcome = await this.#dispatcher.run(run, work, () => this.#conversations(lease));
+      }
+    } catch (error) {
+      if (!scope.reason) outcome = thrown(error);
+      else if (scope.reason.code !== "closed") return;
+      else if (!backend.durable || (began && !repeatable)) outcome = cutOff("the server stopped", error);
+    } finally {
+      output.close();
+    }
+    if (!outcome) {
+      // An orderly hand-over does not count against the task, and leaves no half-made artifact.
+      const next: StoredTask = { ...before, revision: task.revision + 1, starts: starts - 1 };
+      await backend.replace(next, [], () => {}, lease);
+      return;
+    }
+    const errorType = outcome.state === "failed" ? String(Object(outcome.error).code ?? "failed") : undefined;
+    span?.setAttributes({ "a2a.task.state": outcome.state, "error.type": errorType });
+    await persist(scope, this.#ledger.settling(task, outcome, work, lease));
+  }
+
+  #conversations({ conversations, scope }: Lease): ConversationStore {
+    return {
+      load: (id) => conversations.load(id),
+      save: async (id, change) => {
+        const callsTools = change.append.some((message) => message.role === "assistant" && message.toolCalls?.length);
+        if (this.handingOver && callsTools) scope.abort(stopping());
+        scope.check();
+        return conversations.save(id, change);
+      },
+    };
+  }
+}
