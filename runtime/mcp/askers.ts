@@ -2,6 +2,9 @@ import type { Exchange, Question } from "./exchange.js";
 
 // How long the other calls get to finish, and so to show that the question is not theirs.
 const PATIENCE_MS = 500;
+const AT_ONCE_MS = 100;
+
+const sameCaller = (calls: Exchange[]) => calls.every(({ caller }) => caller === calls[0]?.caller);
 
 /**
  * Finds the call that a question belongs to, where the transport does not say: before 2026-07-28, a question on stdio
@@ -20,10 +23,10 @@ export class Askers {
 
   /** Takes a question, and the calls that are under way, oldest first. */
   add(question: Question, calls: Exchange[]): void {
-    // A call that waits for an answer rarely asks again, but may.
-    const free = calls.filter(({ questions }) => questions.length === 0);
-    const alike = calls.every(({ caller }) => caller === calls[0]?.caller);
-    this.#held.push({ question, suspects: free.length > 0 && alike ? free : calls });
+    // A call that waits for an answer asks nothing more, unless it put several questions at once.
+    const mayAsk = ({ questions, askedAt }: Exchange) =>
+      questions.length === 0 || (!sameCaller(calls) && performance.now() - askedAt < AT_ONCE_MS);
+    this.#held.push({ question, suspects: calls.some(mayAsk) ? calls.filter(mayAsk) : calls });
     this.#timer ??= setTimeout(() => this.settle(true), PATIENCE_MS);
     this.settle();
   }
@@ -43,7 +46,7 @@ export class Askers {
     });
     const calls = [...suspects];
     const allAsk = calls.filter(({ questions }) => questions.length === 0).length <= this.#held.length;
-    const alike = calls.every(({ caller }) => caller === calls[0]?.caller);
+    const alike = sameCaller(calls);
     if (!allAsk && !(alike && impatient)) return;
     const latest = calls.slice(-this.#held.length);
     this.#held.splice(0).forEach(({ question }, i) => {

@@ -29,6 +29,7 @@ export class Exchange implements Delivery {
   error: JsonObject | undefined;
   /** The questions that are still open, oldest first. */
   readonly questions: Question[] = [];
+  askedAt = 0;
   /** Called for any sign of life, with the params where it is a progress notification. */
   onActivity: ((progress?: JsonObject) => void) | undefined;
   onQuestion: (() => void) | undefined;
@@ -39,6 +40,7 @@ export class Exchange implements Delivery {
 
   ask(question: Question): void {
     this.questions.push(question);
+    this.askedAt = performance.now();
     this.onQuestion?.();
   }
 
@@ -48,7 +50,7 @@ export class Exchange implements Delivery {
     const detail = typeof data === "string" && data !== "" ? ` (${oneLine(data)})` : "";
     const said = `${oneLine(String(message ?? "no reason given"), 1000)}${detail}`;
     const rpcCode = typeof code === "number" ? code : undefined;
-    const reply = { data, text: String(message ?? ""), files: [], raw: this.error, metadata: {} };
+    const reply = { data, text: String(message ?? ""), files: [], raw: this.error, metadata: { rpcMessage: said } };
     return new ProtocolError("rpc", `${label} answered ${this.method} with error ${rpcCode ?? "?"}: ${said}`, {
       outcome: "answered",
       rpcCode,

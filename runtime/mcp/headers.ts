@@ -1,5 +1,5 @@
 // From 2026-07-28 on, parts of a request are repeated in HTTP headers, so that proxies can route on them.
-import { toBase64 } from "#platform";
+import { fromBase64, toBase64 } from "#platform";
 import type { JsonSchema } from "../contract/contract.js";
 import { walkSchema } from "../contract/schema.js";
 import { asObject, isObject } from "../core/json.js";
@@ -19,6 +19,14 @@ const known = new WeakMap<object, MirroredArgument[] | undefined>();
 /** `text` as a header's value: as it is where that is safe, else in base64. */
 export function headerValue(text: string): string {
   return PLAIN.test(text) ? text : `=?base64?${toBase64(new TextEncoder().encode(text))}?=`;
+}
+
+/** The text that a header's value stands for, or `undefined` where its base64 is faulty. */
+export function headerText(value: string): string | undefined {
+  const encoded = /^=\?base64\?(.*)\?=$/.exec(value)?.[1];
+  if (encoded === undefined) return value;
+  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(fromBase64(encoded));
+  return toBase64(new TextEncoder().encode(text)) === encoded ? text : undefined;
 }
 
 function scan(root: JsonSchema): MirroredArgument[] | undefined {

@@ -7,6 +7,7 @@ import { traceContext } from "../core/trace.js";
 import { VERSION } from "../core/version.js";
 import type { Channel, Delivery } from "./channel.js";
 import type { Exchange } from "./exchange.js";
+import { NO_VALIDATOR } from "./no-validator.js";
 import { isModern, MODERN } from "./revision.js";
 import { Wire } from "./wire.js";
 
@@ -39,10 +40,7 @@ export class Link {
       {
         capabilities: { elicitation: { form: {}, url: {} } },
         versionNegotiation: { mode: modern ? { pin: MODERN } : "legacy" },
-        // The session checks output against the contract. This spares the SDK from setting up a checker of its own.
-        jsonSchemaValidator: {
-          getValidator: () => (data) => ({ valid: true, data, errorMessage: undefined }) as never,
-        },
+        jsonSchemaValidator: NO_VALIDATOR,
       },
     );
     this.client.onclose = () => this.#interrupted();

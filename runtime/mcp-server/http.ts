@@ -1,0 +1,128 @@
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import {
+  classifyInboundRequest,
+  createMcpHandler,
+  type InboundHttpRequest,
+  type McpHttpHandler,
+  ProtocolErrorCode,
+} from "@modelcontextprotocol/server";
+import { asObject, type JsonObject } from "../core/json.js";
+import { Scope } from "../core/scope.js";
+import { headerText, mirroredValues } from "../mcp/headers.js";
+import { MODERN } from "../mcp/revision.js";
+import type { Caller } from "../tool/tool.js";
+import { parseBody } from "./body.js";
+import { Calls } from "./call.js";
+import { LegacyHttp } from "./legacy.js";
+import { Replies } from "./replies.js";
+import { Rejection } from "./reply.js";
+import type { Runs } from "./runs.js";
+import { ToolkitServer } from "./server.js";
+import { Switchboard } from "./switchboard.js";
+import type { McpProfile, McpRequestContext } from "./types.js";
+import { answerWith } from "./web-handler.js";
+
+const MAX_SUBSCRIPTIONS = 10_000;
+const HEADER_MISMATCH = -32020;
+const { InternalError } = ProtocolErrorCode;
+
+const textOf = (headers: IncomingHttpHeaders, name: string) => headers[name] as string | undefined;
+
+/**
+ * The MCP endpoint. The SDK sorts each request by revision. Calls, and all that legacy clients send, go to two shared
+ * servers; the SDK's own handler has the rest of 2026-07-28, and words its refusals.
+ */
+export class McpHttp {
+  readonly #runs: Runs;
+  readonly #replies = new Replies();
+  readonly #modern = new Switchboard();
+  readonly #older = new Switchboard();
+  readonly #legacy = new LegacyHttp(this.#older, this.#replies);
+  readonly #sdk: McpHttpHandler;
+  readonly #unwatch: () => void;
+
+  private constructor(runs: Runs, sdk: McpHttpHandler) {
+    this.#runs = runs;
+    this.#sdk = sdk;
+    this.#unwatch = runs.toolkit.onChange(() => {
+      this.#legacy.announce();
+      sdk.notify.toolsChanged();
+    });
+  }
+
+  static async open(runs: Runs, profile: McpProfile): Promise<McpHttp> {
+    const service = { runs, calls: new Calls(runs), profile };
+    const options = { legacy: "reject", maxSubscriptions: MAX_SUBSCRIPTIONS } as const;
+    const http = new McpHttp(
+      runs,
+      createMcpHandler(() => new ToolkitServer(service, () => undefined), options),
+    );
+    const serverOn = (board: Switchboard) => new ToolkitServer(service, ({ id }) => board.ticket(id));
+    await serverOn(http.#modern).speakModern().connect(http.#modern);
+    await serverOn(http.#older).connect(http.#older);
+    return http;
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse, context: McpRequestContext): Promise<void> {
+    let body = context.body ?? (request as { body?: unknown }).body;
+    try {
+      if (request.method !== "POST") body = undefined;
+      else if (body === undefined || typeof body === "string" || body instanceof Uint8Array) {
+        body = await parseBody(request, body);
+      }
+      await this.#route(request, response, body, context.caller);
+    } catch (error) {
+      if (!(error instanceof Rejection)) throw error;
+      if (error.status === 413) response.setHeader("connection", "close");
+      error.send(response, asObject(body).id ?? null);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#unwatch();
+    this.#legacy.close();
+    this.#replies.close();
+    await Promise.all([this.#modern.close(), this.#older.close(), this.#sdk.close()]);
+  }
+
+  #route(request: IncomingMessage, response: ServerResponse, body: unknown, caller: Caller | undefined) {
+    const { headers, method: httpMethod = "GET" } = request;
+    const { id, method, params } = asObject(body);
+    // While calls drain, their answers and cancellations still come in.
+    const isNew = httpMethod === "GET" || (id !== undefined && method !== undefined);
+    if (isNew && this.#runs.closing) throw new Rejection(503, "The server is shutting down.", InternalError);
+    if (this.#runs.full && method === "tools/call")
+      throw new Rejection(429, "Too many calls are under way.", InternalError);
+
+    const protocolVersionHeader = textOf(headers, "mcp-protocol-version");
+    const mcpMethodHeader = textOf(headers, "mcp-method");
+    const route = classifyInboundRequest({
+      httpMethod,
+      body,
+      protocolVersionHeader,
+      mcpMethodHeader,
+    } as InboundHttpRequest);
+    if (route.kind === "legacy") return this.#legacy.handle(request, response, body, caller);
+
+    const isCall = route.kind === "modern" && route.messageKind === "request" && mcpMethodHeader === "tools/call";
+    const { name, arguments: args } = asObject(params);
+    const named = headerText(textOf(headers, "mcp-name") ?? "");
+    if (!isCall || protocolVersionHeader !== MODERN || !named || named !== name) {
+      return answerWith(this.#sdk, request, response, body);
+    }
+    for (const [header, text] of mirroredValues(this.#runs.toolkit.get(named)?.inputSchema, args)) {
+      const value = textOf(headers, header);
+      if (value !== undefined && headerText(value) === text) continue;
+      throw new Rejection(400, `The header ${header} is missing, or disagrees with the arguments.`, HEADER_MISMATCH);
+    }
+    const reply = this.#replies.open(response, headers.accept, 1, false, () => this.#modern.cancel(ours));
+    const ours = this.#modern.dispatch(body as JsonObject, {
+      id,
+      reply,
+      headers,
+      caller,
+      scope: new Scope(),
+      session: undefined,
+    });
+  }
+}

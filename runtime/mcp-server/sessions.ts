@@ -1,0 +1,50 @@
+import { createHash, randomUUID } from "node:crypto";
+import { asObject } from "../core/json.js";
+import { Shelf } from "../mcp/shelf.js";
+import type { Caller } from "../tool/tool.js";
+
+/** A legacy client's session. */
+export interface Session {
+  id: string;
+  /** What the client said that it can do, as far as it matters here. */
+  capabilities: unknown;
+}
+
+const MAX_ENDED = 10_000;
+const ENDED_MS = 3_600_000;
+const ID = /^([\da-f-]{36}\.(f?u?))\.([\w-]+)$/;
+
+function ownerMark(start: string, caller: Caller | undefined): string {
+  return createHash("sha256")
+    .update(JSON.stringify([start, caller?.id]))
+    .digest("base64url")
+    .slice(0, 22);
+}
+
+/**
+ * Sessions that take no memory: the id itself holds what the client can do, and a mark of its owner. So they cannot
+ * pile up, and they outlive a restart. The mark needs no secret: whoever makes one up gets only a session of their own.
+ */
+export class Sessions {
+  readonly #ended = new Shelf<true>(MAX_ENDED, ENDED_MS);
+
+  /** The id for a client that says `initialize`. */
+  begin(capabilities: unknown, caller: Caller | undefined): string {
+    const { elicitation } = asObject(capabilities);
+    const { form, url } = asObject(elicitation);
+    const start = `${randomUUID()}.${form || (elicitation && !url) ? "f" : ""}${url ? "u" : ""}`;
+    return `${start}.${ownerMark(start, caller)}`;
+  }
+
+  /** The session with this id, if it is the caller's and has not been ended. */
+  find(id: string, caller: Caller | undefined): Session | undefined {
+    const [, start, modes = "", mark] = ID.exec(id) ?? [];
+    if (!start || mark !== ownerMark(start, caller) || this.#ended.get(id)) return undefined;
+    const mode = (letter: string) => (modes.includes(letter) ? {} : undefined);
+    return { id, capabilities: modes ? { elicitation: { form: mode("f"), url: mode("u") } } : {} };
+  }
+
+  end({ id }: Session): void {
+    this.#ended.put(true, id);
+  }
+}
