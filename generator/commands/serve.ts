@@ -1,0 +1,84 @@
+import { findConfig } from "../../runtime/config/load.js";
+import { ConfigError } from "../../runtime/core/errors.js";
+import { expand } from "../../runtime/core/expand.js";
+import { messageOf, oneLine } from "../../runtime/core/text.js";
+import { buildMcpServer, type McpCallEvent } from "../../runtime/mcp-server/index.js";
+import { parseAddr } from "../../runtime/serve/http/address.js";
+import type { TaskEnd } from "../../runtime/tasks/options.js";
+import { createToolkit } from "../../runtime/toolkit/create.js";
+import type { Toolkit } from "../../runtime/toolkit/toolkit.js";
+import { defineCommand, note, say, usageError } from "./command.js";
+
+const DEFAULT_ADDR = "127.0.0.1:8080";
+const STDIO_DRAIN_MS = 5000;
+
+/** Resolves on the first SIGTERM or SIGINT. A second one ends the process at once. */
+function shutdownSignal(): Promise<void> {
+  let asked = false;
+  return new Promise((resolve) => {
+    const onSignal = () => {
+      if (asked) process.exit(1);
+      asked = true;
+      resolve();
+    };
+    process.on("SIGTERM", onSignal).on("SIGINT", onSignal);
+  });
+}
+
+// Callers are told little of a failure, so the operator reads it here.
+function onTask({ id, error }: TaskEnd): void {
+  if (error !== undefined) note(`Task ${id} failed: ${oneLine(messageOf(error), 500)}`);
+}
+
+function onCall({ name, error }: McpCallEvent): void {
+  if (error !== undefined) note(`${oneLine(name, 80)} failed: ${oneLine(error, 500)}`);
+}
+
+async function overStdio(toolkit: Toolkit): Promise<void> {
+  const server = buildMcpServer(toolkit, { ...toolkit.config.mcpServer, onCall });
+  await Promise.race([server.stdio(), shutdownSignal()]);
+  await server.close(toolkit.config.serve?.drainTimeout ?? STDIO_DRAIN_MS);
+}
+
+async function overHttp(toolkit: Toolkit, addr: string | undefined): Promise<void> {
+  const { a2a, mcpServer, serve } = toolkit.config;
+  // A config with no profile, such as an editor's list of MCP servers, is served as a gateway to its tools.
+  const mcp = mcpServer ?? (a2a ? undefined : {});
+  const signal = shutdownSignal();
+  const server = await toolkit.serve(addr ?? expand(serve?.addr ?? DEFAULT_ADDR, '"serve.addr"'), {
+    mcp,
+    onTask,
+    onCall,
+  });
+  say(`Listening on ${server.url}`);
+  if (a2a) say(`  A2A  ${server.url}/.well-known/agent-card.json`);
+  if (mcp) say(`  MCP  ${server.url}/mcp`);
+  await signal;
+  note("Stopping: running work may finish first. A second signal ends it now.");
+  await server.stop();
+}
+
+export const command = defineCommand({
+  usage: ["serve [--config FILE] [--addr HOST:PORT | --stdio]"],
+  description: "Serves the config's skills as an A2A agent, and its tools as an MCP server.",
+  options: {
+    config: { type: "string", value: "FILE", help: "The config file. Default: toolnexus.json." },
+    addr: { type: "string", value: "HOST:PORT", help: `Where to listen. Default: serve.addr, else ${DEFAULT_ADDR}.` },
+    stdio: { type: "boolean", help: "Serve MCP on standard input and output." },
+  },
+  async run({ values: { config = findConfig(), addr, stdio }, positionals }) {
+    if (positionals.length > 0) throw usageError("serve takes no argument. Name a config file with --config.");
+    if (stdio && addr !== undefined) throw usageError("Give --addr or --stdio, not both.");
+    if (addr !== undefined) parseAddr(addr);
+    if (config === undefined) {
+      throw new ConfigError("config", "There is no toolnexus.json here. Write one, or name a file with --config.");
+    }
+    const toolkit = await createToolkit({ config });
+    try {
+      await (stdio ? overStdio(toolkit) : overHttp(toolkit, addr));
+    } finally {
+      await toolkit.close();
+    }
+    return 0;
+  },
+});

@@ -1,0 +1,98 @@
+// The parts of the server's options that are plain data, and so may stand in `toolnexus.json` too.
+import * as z from "zod/mini";
+
+const text = () => z.string().check(z.minLength(1));
+const about = <T extends z.ZodMiniType>(description: string, shape: T) =>
+  z.optional(shape).check(z.describe(description));
+const texts = () => z.array(text());
+const positive = () => z.number().check(z.positive());
+
+/** The keys of the `a2a` profile that describe the agent and its wire. */
+export const agentShape = () => ({
+  name: about("The agent's name on its card.", text()),
+  description: about("What the agent does.", z.string()),
+  version: about("The agent's own version.", text()),
+  provider: about("Who runs the agent.", z.strictObject({ organization: text(), url: z.optional(text()) })),
+  url: about("The address that the card gives callers, used exactly.", text()),
+  documentationUrl: about("Where people read about the agent.", text()),
+  iconUrl: about("The agent's icon.", text()),
+  inputModes: about("The media types that the agent takes. Others are refused.", texts()),
+  outputModes: about("The media types that the agent gives.", texts()),
+  extensions: about(
+    "More extensions to declare on the card.",
+    z.array(
+      z.strictObject({
+        uri: text(),
+        description: z.optional(z.string()),
+        required: z.optional(z.boolean()),
+        params: z.optional(z.record(z.string(), z.unknown())),
+      }),
+    ),
+  ),
+  protocol: about('"1.0" narrows the server and its card to A2A 1.0.', z.enum(["all", "1.0"])),
+  heartbeat: about("Milliseconds between the heartbeats of a stream.", positive()),
+});
+
+/** The options of `serve()` that are plain data. */
+export const serverShape = () => ({
+  url: about("The server's public address, where callers reach it by another than it listens on.", text()),
+  allowedHosts: about('More names that the Host header may hold, such as "*.example.com".', texts()),
+  trustProxy: about("Takes the public address from X-Forwarded-Proto, -Host and -Prefix.", z.boolean()),
+  cors: about("The origins whose pages may call the server.", texts()),
+  health: about("Adds GET /healthz and GET /readyz.", z.boolean()),
+  maxBodyBytes: about("The largest request body.", positive()),
+  requestTimeout: about("Milliseconds that a caller may take to send a request, or stall on a reply.", positive()),
+  drainTimeout: about("Milliseconds that running work gets when the server stops.", z.number().check(z.nonnegative())),
+  security: about(
+    "The credentials that the card and a 401 ask for.",
+    z.discriminatedUnion("type", [
+      z.strictObject({ type: z.enum(["bearer", "basic"]) }),
+      z.strictObject({ type: z.literal("apiKey"), name: text() }),
+      z.strictObject({ type: z.literal("oauth2"), issuer: text(), scopes: z.optional(texts()) }),
+    ]),
+  ),
+});
+
+/** The options of `jwtAuth` that are plain data. */
+export const jwtShape = () => ({
+  issuer: text(),
+  audience: z.union([text(), texts().check(z.minLength(1))]),
+  jwksUrl: about("The issuer's keys. Default: what its metadata names.", text()),
+  secret: about("A shared secret, for tokens signed with HMAC.", text()),
+  scopes: about("Scopes that a token must have, all of them.", texts()),
+});
+
+/** The `a2a` block of a config file. */
+export const a2aBlock = () =>
+  z.strictObject({
+    ...agentShape(),
+    skills: about("The skills to serve. Default: all.", texts()),
+    tools: about("The tools that the loop may use. Default: all but the built-in ones.", texts()),
+    store: about('"memory", "file:<dir>" or a redis:// URL.', text()),
+    concurrency: about("How many tasks this process runs at once.", z.int().check(z.positive())),
+    maxQueued: about("How many more tasks may wait for their turn.", z.int().check(z.nonnegative())),
+    maxPaused: about("How many tasks may wait for an answer.", z.int().check(z.positive())),
+    pauseTimeout: about("How many milliseconds a task waits for an answer.", z.int().check(z.positive())),
+    role: about('With Redis, what this node does with tasks: "accept", "work" or "both".', text()),
+    delegateApprovals: about("Lets callers approve their own tasks' tool calls.", z.boolean()),
+  });
+
+/** The `serve` block of a config file. */
+export const serveBlock = () =>
+  z.strictObject({
+    addr: about("Where `toolnexus-gen serve` listens, as HOST:PORT.", text()),
+    auth: about(
+      "Who may call. false lets anyone.",
+      z.union([
+        z.literal(false),
+        z.strictObject({
+          bearer: about('Tokens by caller id, such as { "ci": "${CI_TOKEN}" }.', z.record(text(), text())),
+          jwt: about("Accepts the JSON Web Tokens of one issuer.", z.strictObject(jwtShape())),
+        }),
+      ]),
+    ),
+    ...serverShape(),
+  });
+
+/** The `serve` block of a config file, as it is read. */
+export type ServeConfig = z.infer<ReturnType<typeof serveBlock>>;

@@ -1,0 +1,87 @@
+// Asks `auth` who is calling, and tells those whom it does not know how to sign in.
+import { ConfigError } from "../../core/errors.js";
+import { asText, isObject } from "../../core/json.js";
+import { isLoopback, publicBase } from "../http/address.js";
+import { type Endpoint, type Exchange, sendJson } from "../http/exchange.js";
+import { Refusal } from "../http/refusal.js";
+import { allowOnly, type Router } from "../http/routes.js";
+import type { Authenticate, ServedSecurity } from "../options.js";
+import type { Settings } from "../settings.js";
+import { tokenOf } from "./bearer.js";
+
+/** Where a server says who issues its tokens (RFC 9728). */
+export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
+
+/** The error for a server that others can reach, and that says nothing about who may call it. */
+export function authNeeded(why: string): ConfigError {
+  return new ConfigError(
+    "config",
+    `${why}, so it needs "auth": bearerAuth(), jwtAuth() or a function, or "serve.auth" in toolnexus.json. ` +
+      "To let anyone call it, say auth: false.",
+  );
+}
+
+const quoted = (text: string) => `"${text.replace(/[^ -~]|["\\]/g, encodeURIComponent)}"`;
+
+function challenge(exchange: Exchange, security: ServedSecurity, error: string | undefined): Record<string, string> {
+  const fields = ['realm="toolnexus"'];
+  if (security.type === "apiKey") fields.push(`header=${quoted(security.name)}`);
+  else if (error && security.type !== "basic") fields.push(`error="${error}"`);
+  if (security.type === "oauth2") {
+    const resource = exchange.path === "/mcp" ? "/mcp" : "";
+    fields.push(`resource_metadata=${quoted(publicBase(exchange) + RESOURCE_METADATA + resource)}`);
+    if (security.scopes?.length) fields.push(`scope=${quoted(security.scopes.join(" "))}`);
+  }
+  const scheme = { apiKey: "ApiKey", basic: "Basic", bearer: "Bearer", oauth2: "Bearer" }[security.type];
+  return { "www-authenticate": `${scheme} ${fields.join(", ")}` };
+}
+
+/** Sets the exchange's caller, or throws a 401 or a 403. */
+export async function identify(exchange: Exchange, auth: Authenticate, security: ServedSecurity): Promise<void> {
+  const { request: raw } = exchange;
+  const { method = "GET", url = "/", headers } = raw;
+  let found: Awaited<ReturnType<Authenticate>>;
+  try {
+    found = await auth({ method, url, headers, raw });
+  } catch (error) {
+    if (!(error instanceof Refusal && error.reason === "FORBIDDEN")) throw error;
+    throw new Refusal("FORBIDDEN", error.message, { headers: challenge(exchange, security, "insufficient_scope") });
+  }
+  if (!found) {
+    const headers = challenge(exchange, security, tokenOf(raw) && "invalid_token");
+    throw new Refusal("UNAUTHENTICATED", "This server needs valid credentials.", { headers });
+  }
+  if (typeof found === "string") exchange.caller = { id: found };
+  else if (isObject(found) && asText(found.id)) exchange.caller = found;
+  else throw new ConfigError("usage", '"auth" must return the id of the caller, { id, claims }, or nothing.');
+}
+
+/** With no `auth` said, only this machine may call: a mounted handler cannot know where its server listens. */
+export function requireLocal({ mount }: Exchange): void {
+  if (isLoopback(mount.localAddress)) return;
+  const cause = authNeeded(
+    mount.localAddress ? "The handler is reached from outside this machine" : "The handler cannot see who reaches it",
+  );
+  throw new Refusal("INTERNAL", 'This server has no "auth" set, and so answers only on loopback.', { cause });
+}
+
+/** The protected-resource metadata, where an issuer is known. MCP clients find the sign-in through it. */
+export function resourceMetadata({ security, mcp }: Settings): Router | undefined {
+  if (security?.type !== "oauth2") return undefined;
+  const endpoint: Endpoint = {
+    public: true,
+    answer(exchange) {
+      const metadata = {
+        resource: publicBase(exchange) + exchange.path.slice(RESOURCE_METADATA.length),
+        authorization_servers: [security.issuer],
+        scopes_supported: security.scopes?.length ? security.scopes : undefined,
+        bearer_methods_supported: ["header"],
+      };
+      sendJson(exchange, 200, JSON.stringify(metadata));
+    },
+  };
+  return (method, path) => {
+    if (path !== RESOURCE_METADATA && !(mcp && path === `${RESOURCE_METADATA}/mcp`)) return undefined;
+    return method === "GET" || method === "HEAD" ? endpoint : allowOnly(["GET"]);
+  };
+}

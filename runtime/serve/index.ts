@@ -1,0 +1,17 @@
+export { type AgentCard, type AgentCardOptions, type AgentCardSkill, buildAgentCard } from "./a2a/card.js";
+export { bearerAuth } from "./auth/bearer.js";
+export { type JwtAuthOptions, jwtAuth } from "./auth/jwt.js";
+export type {
+  A2AProfile,
+  AgentExtension,
+  Authenticate,
+  HandlerOptions,
+  IncomingRequest,
+  RouteHandler,
+  Routes,
+  ServedSecurity,
+  ServeHandle,
+  ServeHandler,
+  ServeOptions,
+  ServerControls,
+} from "./options.js";
