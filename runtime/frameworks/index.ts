@@ -1,0 +1,3 @@
+export { type AISDKTool, type AISDKTools, toAISDK } from "./ai-sdk.js";
+export { type OpenAIAgentsTool, toOpenAIAgents } from "./openai-agents.js";
+export type { ToolOutput, ToolsSource } from "./tools.js";

@@ -1,0 +1,54 @@
+import type { HttpBinding } from "../openapi/binding.js";
+import { BYTES, mediaKind } from "../openapi/media.js";
+import type { Answer } from "./responder.js";
+
+/** A response, whole. */
+export interface Canned {
+  status: number;
+  /** With lower-case names. */
+  headers: Record<string, string>;
+  body: Uint8Array;
+}
+
+const utf8 = new TextEncoder();
+
+/** A failure, with `data` as its body or else the message. */
+export function failure(status: number, message: string, data: unknown = { message }): Canned {
+  return { status, headers: { "content-type": "application/json" }, body: utf8.encode(JSON.stringify(data)) };
+}
+
+function success(binding: HttpBinding, { text, data, files: [file] }: Answer): Canned {
+  const { status = 200, accept = "", emptyStatuses } = binding;
+  const declared = accept.split(",")[0] as string;
+  const typed = (fallback: string) => (declared === "" || declared.includes("*") ? fallback : declared);
+  if (file) {
+    const headers: Canned["headers"] = { "content-type": file.mediaType ?? typed(BYTES) };
+    if (file.name) headers["content-disposition"] = `attachment; filename*=UTF-8''${encodeURIComponent(file.name)}`;
+    return { status, headers, body: file.bytes ?? new Uint8Array() };
+  }
+  const isJson = mediaKind(declared) === "json";
+  if (data === undefined && text === "")
+    return { status: emptyStatuses?.[0] ?? status, headers: {}, body: new Uint8Array() };
+  // A 204 has no room for the body that the handler gave.
+  const full = status === 204 ? 200 : status;
+  if (data === undefined || (typeof data === "string" && !isJson)) {
+    return {
+      status: full,
+      headers: { "content-type": isJson ? "text/plain" : typed("text/plain") },
+      body: utf8.encode(data ?? text),
+    };
+  }
+  return {
+    status: full,
+    headers: { "content-type": isJson ? declared : "application/json" },
+    body: utf8.encode(JSON.stringify(data)),
+  };
+}
+
+/** A handler's answer as the response of its endpoint. */
+export function httpResponse(binding: HttpBinding, answer: Answer): Canned {
+  if (answer.pause) return failure(500, "The handler asked a question, which an HTTP API cannot do.");
+  const { status, headers, body } = answer.failed ? failure(500, answer.text, answer.data) : success(binding, answer);
+  for (const [name, value] of Object.entries(answer.headers ?? {})) headers[name.toLowerCase()] = value;
+  return { status: answer.status ?? status, headers, body };
+}

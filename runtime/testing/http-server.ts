@@ -1,0 +1,92 @@
+import type { IncomingMessage } from "node:http";
+import type { Contract, Operation } from "../contract/contract.js";
+import { LimitError } from "../core/errors.js";
+import { MAX_REPLY_BYTES, MiB } from "../core/limits.js";
+import { Scope } from "../core/scope.js";
+import { messageOf, oneLine } from "../core/text.js";
+import { type HttpBinding, TEMPLATE_VARIABLE } from "../openapi/binding.js";
+import type { RouteHandler } from "../serve/options.js";
+import { decodeInput } from "./http-input.js";
+import { type Canned, failure, httpResponse } from "./http-response.js";
+import type { Responder } from "./responder.js";
+
+interface Route {
+  operation: Operation;
+  binding: HttpBinding;
+  pattern: RegExp;
+  variables: string[];
+  /** The query that the path template fixes. */
+  fixed: string[];
+  /** Sorts `/pets/mine` before `/pets/{id}`. */
+  rank: string;
+}
+
+const literal = (text: string) =>
+  encodeURI(text)
+    .replaceAll("%25", "%")
+    .replace(/[$()*+.?[\]^|\\]/g, "\\$&");
+
+function routeOf({ http: api }: Contract, operation: Operation, binding: HttpBinding): Route {
+  const { baseUrl, basePath = baseUrl ? new URL(baseUrl).pathname : "" } = binding.server ?? api ?? {};
+  const [template = "", query] = binding.path.replace(/#.*/s, "").split("?");
+  // Splitting at a group leaves the variables' names at the odd places.
+  const pieces = template.replace(/^\/?/, "/").split(TEMPLATE_VARIABLE);
+  const source = pieces.map((piece, i) => (i % 2 ? "([^/]+)" : literal(piece))).join("");
+  const kinds = template.split("/").map((segment) => (/^\{[^}]*\}$/.test(segment) ? 2 : Number(segment.includes("{"))));
+  return {
+    operation,
+    binding,
+    pattern: new RegExp(`^(?:${literal(basePath.replace(/\/$/, ""))})??${source}$`),
+    variables: pieces.filter((_, i) => i % 2),
+    fixed: query?.split("&").filter((pair) => !pair.includes("{")) ?? [],
+    rank: `${kinds.join("")}${query ? "" : "9"}`,
+  };
+}
+
+async function readAll(request: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES) throw new LimitError("limit", `The body is larger than ${MAX_REPLY_BYTES / MiB} MiB.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Answers the endpoints of an HTTP API with a mock's handlers, at the root and under the server's own path. */
+export function apiHandler(responder: Responder): RouteHandler {
+  const { contract } = responder;
+  const routes = contract.operations
+    .flatMap((operation) => (operation.http ? routeOf(contract, operation, operation.http) : []))
+    .sort((a, b) => Number(a.rank > b.rank) - Number(a.rank < b.rank));
+
+  async function respond(request: IncomingMessage, scope: Scope): Promise<Canned> {
+    const [, path = "", query = ""] = /^([^?]*)\??(.*)$/s.exec(request.url ?? "") ?? [];
+    const here = routes.filter(
+      ({ pattern, fixed }) => pattern.test(path) && fixed.every((pair) => query.split("&").includes(pair)),
+    );
+    const route = here.find(({ binding }) => binding.method === request.method);
+    if (!route)
+      return failure(here.length > 0 ? 405 : 404, `${contract.name} has no ${request.method} ${oneLine(path)}.`);
+    const { operation, binding } = route;
+    const values = route.pattern.exec(path)?.slice(1) ?? [];
+    const variables = new Map(route.variables.map((name, i) => [name, values[i] as string]));
+    let input: unknown;
+    try {
+      const incoming = { variables, query, headers: request.headers, body: await readAll(request) };
+      input = responder.accept(operation, await decodeInput(contract, operation, incoming));
+    } catch (error) {
+      return failure(error instanceof LimitError ? 413 : 400, messageOf(error));
+    }
+    return httpResponse(binding, await scope.race(responder.answer(operation, input, { scope })));
+  }
+
+  return async (request, response) => {
+    const scope = new Scope();
+    response.once("close", () => response.writableEnded || scope.abort());
+    // Only a caller that has gone makes this fail.
+    const canned = await respond(request, scope).catch((error) => (scope.reason ? undefined : Promise.reject(error)));
+    if (canned) response.writeHead(canned.status, canned.headers).end(canned.body);
+  };
+}

@@ -1,0 +1,176 @@
+import { fromBase64, toBase64 } from "#platform";
+import { inputText } from "../a2a/message.js";
+import type { Contract, Operation } from "../contract/contract.js";
+import { standalone } from "../contract/schema.js";
+import { type Check, createCheck } from "../contract/validate.js";
+import { ConfigError, ToolnexusError, ValidationError } from "../core/errors.js";
+import { asObject, isObject, jsonForm, tryJson } from "../core/json.js";
+import { suggestion } from "../core/options.js";
+import type { Pause } from "../core/pause.js";
+import type { FileData } from "../core/reply.js";
+import { messageOf, oneLine } from "../core/text.js";
+import { mediaKind } from "../openapi/media.js";
+import { sample } from "./sample.js";
+import type { MockCall, MockContext, MockEnding, MockHandler, MockHttp } from "./types.js";
+
+/** How a handler ended, in terms that every protocol can put on its wire. */
+export interface Answer extends MockHttp {
+  text: string;
+  data?: unknown;
+  files: FileData[];
+  failed?: boolean;
+  /** With `failed`, what the handler threw. */
+  thrown?: unknown;
+  pause?: Pause;
+}
+
+/** What the protocol gives a handler's context. Where it leaves `write` out, text is gathered for the reply. */
+export type Surroundings = { scope: Pick<MockContext, "signal"> } & Partial<
+  Pick<MockContext, "files" | "contextId" | "resumed" | "progress" | "write">
+>;
+
+const ANSWER = Symbol("answer");
+
+function ending(answer: Partial<Answer>): MockEnding {
+  return { [ANSWER]: answer } as unknown as MockEnding;
+}
+
+const ENDINGS: Pick<MockContext, "ask" | "reply" | "fail"> = {
+  ask: (prompt, { schema, state } = {}) =>
+    ending({ pause: { kind: "question", prompt, ...(schema !== undefined && { schema }), state: jsonForm(state) } }),
+  reply: (content) => ending(content as Partial<Answer>),
+  fail: (text, options) => ending({ ...options, text, failed: true }),
+};
+
+function contextOf(around: Surroundings, written: string[]): MockContext {
+  const { files = [], contextId, resumed, progress = () => {}, write = (text) => written.push(text) } = around;
+  return {
+    ...ENDINGS,
+    files,
+    contextId,
+    resumed,
+    progress,
+    write,
+    // A signal is costly to make, and most handlers never ask for it.
+    get signal() {
+      return around.scope.signal;
+    },
+  };
+}
+
+/** An HTTP input with `change` applied to the `bytes` of each of its files. */
+function mapBytes(operation: Operation | undefined, input: unknown, change: (bytes: unknown) => unknown): unknown {
+  const { file, files } = operation?.http?.body ?? {};
+  if (!(file || files) || !isObject(input) || !isObject(input.body)) return input;
+  const mapped = (value: unknown): unknown =>
+    Array.isArray(value) ? value.map(mapped) : isObject(value) ? { ...value, bytes: change(value.bytes) } : value;
+  const fields = Object.entries(input.body).map(([name, value]) => [
+    name,
+    files?.includes(name) ? mapped(value) : value,
+  ]);
+  return { ...input, body: file ? mapped(input.body) : Object.fromEntries(fields) };
+}
+
+/** The error that a caller in this process gets. One of ours that a handler threw is passed on as it is. */
+export function scriptedError(error: unknown, thrown: unknown): unknown {
+  if (thrown instanceof ToolnexusError) return thrown;
+  return thrown === undefined ? error : Object.assign(error as Error, { cause: thrown });
+}
+
+/** What a mock does on every protocol, in process and on a port: check the input, record it, and answer. */
+export class Responder {
+  readonly contract: Contract;
+  readonly #handlers: Map<string, MockHandler | undefined>;
+  readonly #record: (call: MockCall) => void;
+  readonly #checks = new Map<unknown, Check>();
+  readonly #samples = new Map<Operation, unknown>();
+
+  constructor(contract: Contract, handlers: unknown, record: (call: MockCall) => void) {
+    if (!Array.isArray(asObject(contract).operations)) {
+      throw new ConfigError("usage", "A mock needs a contract: the `contract` that a generated module exports.");
+    }
+    if (!isObject(handlers)) throw new ConfigError("usage", "A mock's handlers must be an object, by method name.");
+    const methods = contract.operations.map(({ method }) => method).concat(contract.protocol === "a2a" ? "$send" : []);
+    const known = new Set(methods);
+    for (const [name, handler] of Object.entries(handlers)) {
+      if (!known.has(name)) {
+        throw new ConfigError(
+          "usage",
+          `${contract.name} has no method "${oneLine(name)}".${suggestion(name, methods)}`,
+        );
+      }
+      if (handler !== undefined && typeof handler !== "function") {
+        throw new ConfigError("usage", `The handler of ${name} must be a function, such as () => value.`);
+      }
+    }
+    this.contract = contract;
+    this.#handlers = new Map(Object.entries(handlers as Record<string, MockHandler>));
+    this.#record = record;
+  }
+
+  /** Whether the method has a handler. */
+  handles(method: string): boolean {
+    return this.#handlers.get(method) !== undefined;
+  }
+
+  /** The input as a peer would get it. Throws a `ValidationError` where it does not fit the operation's schema. */
+  accept(operation: Operation | undefined, given: unknown): unknown {
+    if (operation?.input === undefined && this.contract.protocol === "a2a") return { task: inputText(given) };
+    const encode = (bytes: unknown) => (ArrayBuffer.isView(bytes) ? toBase64(bytes as Uint8Array) : bytes);
+    const input = jsonForm(mapBytes(operation, given === undefined ? {} : given, encode));
+    const problem = this.#check(operation?.input)(input);
+    if (problem === undefined) return mapBytes(operation, input, (bytes) => fromBase64(bytes as string));
+    const label = `${this.contract.name}.${operation?.method}()`;
+    throw new ValidationError("invalid-input", `The input of ${label} does not fit its schema. ${problem}`);
+  }
+
+  /** Records an input that `accept` gave, and answers it. */
+  async answer(operation: Operation | undefined, input: unknown, around: Surroundings): Promise<Answer> {
+    const method = operation?.method ?? "$send";
+    const { files = [], resumed } = around;
+    const facts = { ...(files.length > 0 && { files }), ...(resumed && { answer: resumed.answer }) };
+    // A copy, so that a handler which changes its input does not change the record.
+    this.#record({ method, input: structuredClone(input), ...facts });
+    const handler = this.#handlers.get(method);
+    if (!handler) return { text: "", files: [], ...this.#sample(operation) };
+    const written: string[] = [];
+    try {
+      const returned = await handler(input, contextOf(around, written));
+      if (typeof returned === "string") return { text: returned, data: this.#dataOf(operation, returned), files: [] };
+      const given: Partial<Answer> = Object(returned)[ANSWER] ?? { data: returned };
+      return { ...given, text: given.text ?? written.join(""), data: jsonForm(given.data), files: given.files ?? [] };
+    } catch (thrown) {
+      return { text: messageOf(thrown), files: [], failed: true, thrown };
+    }
+  }
+
+  /** Where an output is promised, a handler's text stands for it: as it is, or as JSON. */
+  #dataOf(operation: Operation | undefined, text: string): unknown {
+    if (operation?.output === undefined) return undefined;
+    return this.#check(operation.output)(text) === undefined ? text : tryJson(text);
+  }
+
+  #check(schema: Operation["input"] = true): Check {
+    const check = this.#checks.get(schema) ?? createCheck(standalone(schema, this.contract.$defs));
+    this.#checks.set(schema, check);
+    return check;
+  }
+
+  #sample(operation: Operation | undefined): Partial<Answer> {
+    const text = `A sample reply from ${operation?.name ?? this.contract.name}.`;
+    if (operation?.output === undefined) {
+      const { download, accept = "" } = operation?.http ?? {};
+      if (download) return { files: [{ name: "sample", bytes: new TextEncoder().encode(text) }] };
+      return operation?.http ? { data: mediaKind(accept) === "json" ? {} : undefined } : { text };
+    }
+    if (!this.#samples.has(operation)) {
+      this.#samples.set(operation, sample(standalone(operation.output, this.contract.$defs)));
+    }
+    const data = structuredClone(this.#samples.get(operation));
+    if (data !== undefined) return { data };
+    return {
+      failed: true,
+      text: `No sample fits the output schema of ${operation.method}(). Give the mock a handler for it.`,
+    };
+  }
+}

@@ -1,0 +1,65 @@
+import { ADCP } from "../a2a/model.js";
+import type { Contract } from "../contract/contract.js";
+import { ConfigError } from "../core/errors.js";
+import { checkOptions } from "../core/options.js";
+import type { ServeOptions } from "../serve/options.js";
+import type { Toolkit } from "../toolkit/toolkit.js";
+import { taskHandler } from "./agent.js";
+import { apiHandler } from "./http-server.js";
+import { Responder } from "./responder.js";
+import { bareToolkit, mockSkills, mockTools } from "./toolkit.js";
+import type { MockCall, MockCalls, MockHandlers, MockServer } from "./types.js";
+
+/** Where a mock listens, and who may call it. It is always on loopback. */
+export interface ServeMockOptions extends Pick<ServeOptions, "cors" | "auth"> {
+  /** Default: a free one. */
+  port?: number | undefined;
+}
+
+function servable(responder: Responder): { toolkit: Toolkit; profile: ServeOptions; path: string } {
+  const { protocol, name, title = name, description, version, a2a } = responder.contract;
+  if (protocol === "mcp") {
+    const mcp = { name: title, version, instructions: description };
+    return { toolkit: bareToolkit(mockTools(responder), []), profile: { mcp }, path: "/mcp" };
+  }
+  if (protocol === "http") {
+    return { toolkit: bareToolkit([], []), profile: { routes: { "/*": apiHandler(responder) } }, path: "" };
+  }
+  const extensions = a2a?.extensions?.map((uri) => ({ uri, required: true }));
+  // AdCP wraps each input, so only the mock can check it.
+  const skills = mockSkills(responder, !a2a?.extensions?.includes(ADCP));
+  const agent = { name: title, description, version, extensions, handler: taskHandler(responder) };
+  return { toolkit: bareToolkit([], skills), profile: { a2a: agent }, path: "" };
+}
+
+/** Serves a responder's contract in its own protocol. */
+export async function listen(
+  responder: Responder,
+  options: ServeMockOptions,
+): Promise<Pick<MockServer, "url" | "close">> {
+  checkOptions(options, ["port", "cors", "auth"], "serveMock()");
+  const { port = 0, ...access } = options;
+  if (!Number.isInteger(port) || port < 0 || port > 65_535) {
+    throw new ConfigError("usage", "The port must be a whole number from 0 to 65535.");
+  }
+  const { toolkit, profile, path } = servable(responder);
+  const server = await toolkit.serve(`127.0.0.1:${port}`, { ...profile, ...access, drainTimeout: 0 });
+  return { url: server.url + path, close: () => server.stop() };
+}
+
+/**
+ * Puts a mock on a loopback port, as a real A2A agent, MCP server or HTTP API.
+ *
+ * @example
+ * await using server = await serveMock(contract, { helloWorld: ({ task }) => `done: ${task}` });
+ * const desk = createVideoDeskClient({ url: server.url });
+ */
+export async function serveMock<Client>(
+  contract: Contract<Client>,
+  handlers: MockHandlers<Client> = {},
+  options: ServeMockOptions = {},
+): Promise<MockServer<Client>> {
+  const calls: MockCall[] = [];
+  const { url, close } = await listen(new Responder(contract, handlers, (call) => calls.push(call)), options);
+  return { url, calls: calls as unknown as MockCalls<Client>, close, [Symbol.asyncDispose]: close };
+}

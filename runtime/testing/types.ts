@@ -1,0 +1,83 @@
+import type { DataOf, InputOf, MethodNames } from "../client/infer.js";
+import type { UntypedClient } from "../client/types.js";
+import type { JsonSchema } from "../contract/contract.js";
+import type { FileData } from "../core/reply.js";
+import type { Progress } from "../tool/tool.js";
+
+declare const ending: unique symbol;
+
+/** How a call ends, other than with plain text or data. It takes effect when the handler returns it. */
+export interface MockEnding<Data = never> {
+  readonly [ending]: Data;
+}
+
+/** What a reply of an HTTP API has besides its body. */
+export interface MockHttp {
+  status?: number | undefined;
+  headers?: Record<string, string> | undefined;
+}
+
+/** What a handler is given besides its input. */
+export interface MockContext<Data = unknown> {
+  /** Fires when the caller gives up, or cancels the task. */
+  readonly signal: AbortSignal;
+  /** The files that were sent to an A2A agent. */
+  readonly files: FileData[];
+  /** The A2A conversation. */
+  readonly contextId: string | undefined;
+  /** Set when the handler is entered again after `ask`: the answer, and the state that was left with the question. */
+  readonly resumed: { answer: unknown; state: unknown } | undefined;
+  /** Reports on the work: a `status` event from an agent, a `progress` event from an MCP server. */
+  progress(report: string | Progress): void;
+  /** Adds to the reply's text. An agent streams it. Text that the handler then returns replaces what was written. */
+  write(text: string): void;
+  /** Return this to ask the caller something. `state` is any JSON. An HTTP API cannot ask. */
+  ask(question: string, options?: { schema?: JsonSchema | undefined; state?: unknown }): MockEnding;
+  /** Return this for a reply that has files, both text and data, or a status and headers. */
+  reply(
+    content: { text?: string | undefined; data?: Data; files?: FileData[] | undefined } & MockHttp,
+  ): MockEnding<Data>;
+  /** Return this to fail: an `OperationError`, or from an HTTP API an `HttpError` (500 by default) with `data`. */
+  fail(message: string, options?: { data?: unknown } & MockHttp): MockEnding;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a handler that returns nothing is a function of type void.
+type Returned<Data> = Data | MockEnding<Data> | (undefined extends Data ? void : never);
+
+/** Answers one operation with text or data. It gets an input that has been checked; a text skill's is `{ task }`. */
+export type MockHandler<Input = unknown, Data = unknown> = (
+  input: Input,
+  context: MockContext<Data>,
+) => Returned<Data> | Promise<Returned<Data>>;
+
+type Methods<Client> = MethodNames<Client> | (keyof Client & "$send");
+
+/** The handlers of a mock, by method name. An operation with none answers with a sample that fits its schema. */
+export type MockHandlers<Client> = unknown extends Client
+  ? Record<string, MockHandler>
+  : { [Name in Methods<Client>]?: MockHandler<InputOf<Client[Name]>, DataOf<Client[Name]>> };
+
+/** A call whose input fitted its schema. An answer to a question is recorded as one more call, with `answer`. */
+export interface MockCall<Method = string, Input = unknown> {
+  method: Method;
+  input: Input;
+  files?: FileData[];
+  answer?: unknown;
+}
+
+/** The calls that a mock has had, oldest first. Testing `method` narrows `input`. */
+export type MockCalls<Client> = unknown extends Client
+  ? MockCall[]
+  : { [Name in Methods<Client>]: MockCall<Name, InputOf<Client[Name]>> }[Methods<Client>][];
+
+/** The contract's own client, with a record of its calls. */
+export type Mock<Client> = (unknown extends Client ? UntypedClient : Client) & { readonly $calls: MockCalls<Client> };
+
+/** A mock on a port. */
+export interface MockServer<Client = unknown> extends AsyncDisposable {
+  /** The `url` option that sends a client here. */
+  readonly url: string;
+  readonly calls: MockCalls<Client>;
+  /** Ends the calls that are under way, and frees the port. */
+  close(): Promise<void>;
+}
