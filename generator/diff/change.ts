@@ -1,4 +1,5 @@
 import type { Operation } from "../../runtime/contract/contract.js";
+import { defined } from "../../runtime/core/json.js";
 
 /** Which way a schema's values travel: an `input` to the peer, an `output` from it. */
 export type Side = "input" | "output";
@@ -68,4 +69,12 @@ export function safe(message: string): Change {
 /** A change that can fail any call. */
 export function breaking(message: string): Change {
   return { severity: "breaking", message };
+}
+
+/** The message for an operation that only the new contract has. */
+export const NEW_OPERATION = "the operation is new";
+
+/** A change as it is shown to other programs. */
+export function publicChange({ refused: _, ...change }: DetailedChange): Change {
+  return defined(change);
 }

@@ -1,8 +1,17 @@
 import type { Contract, Operation } from "../../runtime/contract/contract.js";
-import { asObject, defined } from "../../runtime/core/json.js";
+import { asObject } from "../../runtime/core/json.js";
 import { checkOptions } from "../../runtime/core/options.js";
 import { addressChanges, securityChanges, wireChanges } from "./access.js";
-import { about, breaking, type Change, type DetailedChange, isBreaking, safe } from "./change.js";
+import {
+  about,
+  breaking,
+  type Change,
+  type DetailedChange,
+  isBreaking,
+  NEW_OPERATION,
+  publicChange,
+  safe,
+} from "./change.js";
 import { bindingChanges } from "./http.js";
 import { type SchemaDiff, schemaDiff } from "./schemas.js";
 import { canonical, changedKeys, fromTo, rewording } from "./words.js";
@@ -12,9 +21,6 @@ export interface DiffOptions {
   /** The two were read from different deployments of one peer, so their addresses are not compared. */
   otherDeployment?: boolean | undefined;
 }
-
-/** The message for an operation that only the new contract has. */
-export const NEW_OPERATION = "the operation is new";
 
 /** What an operation that was only renamed is likely to keep. */
 function traitsOf({ name, description }: Operation): string[] {
@@ -115,11 +121,6 @@ export function detailedChanges(before: Contract, after: Contract, options: Diff
   }
   for (const operation of added) changes.push({ ...about(operation), ...safe(NEW_OPERATION) });
   return [...changes.filter(isBreaking), ...changes.filter((change) => !isBreaking(change))];
-}
-
-/** A change as it is shown to other programs. */
-export function publicChange({ refused: _, ...change }: DetailedChange): Change {
-  return defined(change);
 }
 
 /**

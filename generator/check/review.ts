@@ -1,0 +1,113 @@
+import { join } from "node:path";
+import type { Contract, Operation } from "../../runtime/contract/contract.js";
+import { type ErrorCode, ToolnexusError } from "../../runtime/core/errors.js";
+import { messageOf, oneLine } from "../../runtime/core/text.js";
+import { clientNames } from "../../templates/names.js";
+import type { CallSite } from "../compiler/calls.js";
+import { type DetailedChange, isBreaking } from "../diff/change.js";
+import { currentText } from "../files.js";
+import { type Fresh, type ReadOptions, refresh } from "../peers.js";
+import { printClient } from "../print.js";
+import type { Project } from "../project.js";
+import type { Snapshot } from "../snapshot.js";
+
+/** A change, and for a breaking one the user's calls that it affects. */
+export interface ReviewedChange extends DetailedChange {
+  calls?: CallSite[];
+}
+
+/** One peer, held against its snapshot. It has `fresh` or `error`, or neither where it was not asked. */
+export interface Review {
+  snapshot: Snapshot;
+  fresh?: Fresh;
+  error?: { code: ErrorCode; message: string };
+  changes: ReviewedChange[];
+}
+
+/** How peers are read. `url` is another deployment. */
+export type ReviewOptions = ReadOptions & { url?: string | undefined };
+
+// Each stdio server is a process of its own.
+const AT_ONCE = 8;
+
+/**
+ * What the user's code was written against, as far as the peer answers for it: the peer's own schemas under the
+ * client's method names. An overlay's schema counts once the peer has one of its own to hold it against.
+ */
+function baseline({ own, contract }: Snapshot, fresh: Contract): Contract {
+  const now = new Map(fresh.operations.map((operation) => [operation.name, operation]));
+  const operations = own.operations.map((operation, i): Operation => {
+    const used = contract.operations[i] as Operation;
+    const laid = (side: "input" | "output") =>
+      operation[side] ?? (now.get(operation.name)?.[side] === undefined ? undefined : used[side]);
+    return { ...operation, method: used.method, input: laid("input"), output: laid("output") };
+  });
+  return { ...own, operations };
+}
+
+/** Whether the client finds the peer's address when it runs, and not in its snapshot. */
+function findsAddress({ source, http }: Contract): boolean {
+  return (
+    source?.deployment !== undefined || (source?.url?.includes("${") === true && (!http || http.basePath !== undefined))
+  );
+}
+
+async function changesOf(snapshot: Snapshot, fresh: Snapshot, url: string | undefined): Promise<DetailedChange[]> {
+  if (JSON.stringify(snapshot.own) === JSON.stringify(fresh.own)) return [];
+  const { detailedChanges } = await import("../diff/contracts.js");
+  const before = baseline(snapshot, fresh.own);
+  const methods = new Map(
+    [...fresh.contract.operations, ...before.operations].map(({ name, method }) => [name, method]),
+  );
+  const operations = fresh.own.operations.map((operation) => ({
+    ...operation,
+    method: methods.get(operation.name) as string,
+  }));
+  return detailedChanges(
+    before,
+    { ...fresh.own, operations },
+    { otherDeployment: url !== undefined || findsAddress(before) },
+  );
+}
+
+async function reviewPeer(project: Project, snapshot: Snapshot, options: ReviewOptions): Promise<Review> {
+  let fresh: Fresh;
+  try {
+    fresh = await refresh(project, snapshot, options);
+  } catch (error) {
+    if (error instanceof ToolnexusError && error.code === "usage") throw error;
+    const code = error instanceof ToolnexusError ? error.code : "source";
+    return { snapshot, changes: [], error: { code, message: oneLine(messageOf(error), 2000) } };
+  }
+  return { snapshot, fresh, changes: await changesOf(snapshot, fresh.snapshot, options.url) };
+}
+
+/** Reads peers side by side, and compares each with its snapshot. One that cannot be read does not stop the others. */
+export async function reviewPeers(project: Project, snapshots: Snapshot[], options: ReviewOptions): Promise<Review[]> {
+  const reviews: Review[] = [];
+  const waiting = snapshots.entries();
+  const lane = async () => {
+    for (const [i, snapshot] of waiting) reviews[i] = await reviewPeer(project, snapshot, options);
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, lane));
+  return reviews;
+}
+
+/** Adds to each breaking change the calls that it affects. The compiler loads only if there is such a change. */
+export async function addCalls({ out }: Project, reviews: Review[]): Promise<void> {
+  const broken = reviews
+    .map(({ snapshot, changes }) => ({
+      snapshot,
+      changes: changes.filter((change) => isBreaking(change) && change.method),
+    }))
+    .filter(({ changes }) => changes.length > 0);
+  if (broken.length === 0) return;
+  const clients = broken.map(async ({ snapshot: { contract }, changes }) => {
+    const path = join(out, `${contract.name}.ts`);
+    const text = currentText(path) ?? (await printClient(contract));
+    return { module: { path, text }, type: clientNames(contract.name).client, changes };
+  });
+  const { findCalls } = await import("../compiler/calls.js");
+  const sites = await findCalls(await Promise.all(clients), out);
+  for (const { changes } of broken) for (const change of changes) change.calls = sites.get(change) ?? [];
+}

@@ -1,0 +1,71 @@
+import type { Contract, Operation } from "../../runtime/contract/contract.js";
+import { standalone } from "../../runtime/contract/schema.js";
+import { createCheck } from "../../runtime/contract/validate.js";
+import { parseJson, readTextFile } from "../../runtime/core/document.js";
+import { ValidationError } from "../../runtime/core/errors.js";
+import { asObject, asTexts, isObject, tryJson } from "../../runtime/core/json.js";
+import { suggestion } from "../../runtime/core/options.js";
+import { messageOf, oneLine } from "../../runtime/core/text.js";
+import { usageError, warn } from "../commands/command.js";
+
+/** What names no skill of an A2A agent. */
+const SEND = "$send";
+
+/** The operation with this wire name or method name; `undefined` for `$send`. */
+export function findOperation({ name: peer, protocol, operations }: Contract, name: string): Operation | undefined {
+  const found = operations.find((each) => each.name === name) ?? operations.find((each) => each.method === name);
+  if (found || (name === SEND && protocol === "a2a")) return found;
+  const names = [...new Set(operations.flatMap((each) => [each.name, each.method]))];
+  const all = [...operations.map(({ method }) => method), ...(protocol === "a2a" ? [SEND] : [])];
+  const hint = suggestion(name, names) || ` It has: ${oneLine(all.join(", ")) || "none"}.`;
+  throw usageError(`${peer} has no operation "${oneLine(name, 120)}".${hint}`);
+}
+
+/** All of stdin, as text. */
+export function readStdin(): Promise<string> {
+  return process.getBuiltinModule("node:stream/consumers").text(process.stdin);
+}
+
+/** The value of `--input`: JSON, `@file`, or `-` for stdin. */
+export async function readJsonInput(given: string): Promise<unknown> {
+  const path = given.startsWith("@") ? given.slice(1) : undefined;
+  const text = path !== undefined ? readTextFile(path) : given === "-" ? await readStdin() : given;
+  return parseJson(text, path ?? "--input").catch((error) => {
+    throw usageError(messageOf(error));
+  });
+}
+
+/** Text as an input. A tool's one required key, or its only key, takes it where that is a string. */
+export function textInput({ protocol }: Contract, operation: Operation | undefined, text: string): unknown {
+  if (!operation || (protocol === "a2a" && operation.input === undefined)) return text;
+  const parsed = tryJson(text);
+  if (isObject(parsed) || protocol === "a2a") return isObject(parsed) ? parsed : text;
+  const { properties, required } = asObject(operation.input);
+  const [key, other] = asTexts(required).length > 0 ? asTexts(required) : Object.keys(asObject(properties));
+  if (key === undefined || other !== undefined)
+    throw usageError(`${operation.method}() takes no bare text. Give its input as --input JSON.`);
+  const types = [asObject(asObject(properties)[key]).type ?? "string"].flat();
+  return { [key]: types.includes("string") || parsed === undefined ? text : parsed };
+}
+
+/** Throws where an input does not fit its schema, and warns of a key that the peer would pass over in silence. */
+export async function checkInput(contract: Contract, operation: Operation, input: unknown): Promise<void> {
+  // An agent makes what it can of text.
+  if (operation.input === undefined || (contract.protocol === "a2a" && typeof input === "string")) return;
+  const { properties, additionalProperties, patternProperties } = asObject(operation.input);
+  const known = Object.keys(asObject(properties));
+  for (const key of additionalProperties || patternProperties ? [] : Object.keys(asObject(input))) {
+    if (known.length > 0 && !known.includes(key))
+      warn(`${operation.method}() has no input "${oneLine(key, 80)}".${suggestion(key, known)}`);
+  }
+  let problem: string | undefined;
+  try {
+    problem = createCheck(standalone(operation.input, contract.$defs))(input);
+  } catch {
+    // A schema that cannot be applied here is the peer's to apply.
+  }
+  if (problem === undefined) return;
+  const { signatures } = await import("../print.js");
+  const [signature] = signatures({ ...contract, operations: [operation] });
+  throw new ValidationError("invalid-input", `The input does not fit. ${problem} Nothing was sent.\n\n${signature}`);
+}

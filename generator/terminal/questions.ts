@@ -1,0 +1,103 @@
+import { createInterface, type Interface } from "node:readline";
+import type { JsonSchema } from "../../runtime/contract/contract.js";
+import { createCheck } from "../../runtime/contract/validate.js";
+import { asList, asObject, asText, asTexts, type JsonObject, tryJson } from "../../runtime/core/json.js";
+import type { Pending } from "../../runtime/core/pause.js";
+import { oneLine } from "../../runtime/core/text.js";
+import { note } from "../commands/command.js";
+
+/** How long a pipe that is open but silent is given for an answer. Nobody may be there to write one. */
+const PIPE_MS = 1000;
+
+/** What was typed for one field, as the type that the field has. */
+function fieldValue(text: string, { type }: JsonObject): unknown {
+  if (type === "string") return text;
+  if (type === "boolean" && /^(y|yes|n|no)$/i.test(text)) return /^y/i.test(text);
+  const parsed = tryJson(text);
+  if (type === "array" && !Array.isArray(parsed)) return text.split(",").map((item) => item.trim());
+  return parsed === undefined ? text : parsed;
+}
+
+function fieldPrompt(name: string, field: JsonObject, isRequired: boolean): string {
+  const choices = [...asList(field.enum), ...asList(field.oneOf).flatMap((choice) => asObject(choice).const ?? [])];
+  const hints = [
+    asText(field.description) ?? asText(field.title),
+    field.type === "boolean" ? "y/n" : choices.map((choice) => JSON.stringify(choice)).join(", "),
+    field.default === undefined ? !isRequired && "optional" : `default ${JSON.stringify(field.default)}`,
+  ].filter(Boolean);
+  return `  ${oneLine(hints.length > 0 ? `${name} (${hints.join("; ")})` : name)}: `;
+}
+
+/** Puts a peer's questions to the user: at a prompt on a terminal, and otherwise by taking a line of stdin for each. */
+export class Questions {
+  readonly #isInteractive = Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  #pipe: AsyncIterator<string> | undefined;
+
+  /** Resolves to the answer, or to `undefined` where there is none to be had. */
+  async ask({ kind, prompt, url, schema }: Pending, signal: AbortSignal): Promise<unknown> {
+    if (!this.#isInteractive) {
+      const line = await this.#piped();
+      if (line === undefined || kind !== "question") return line && /^y(es)?$/i.test(line);
+      return (schema !== undefined && line.startsWith("{") && tryJson(line)) || line;
+    }
+    // Each line of the peer's is marked as such, so that none can pass for a prompt of ours.
+    note(prompt.replace(/^/gm, "? "));
+    if (url) note(`  Open ${oneLine(url, 2000)}`);
+    const terminal = createInterface({ input: process.stdin, output: process.stderr });
+    terminal.on("SIGINT", () => process.emit("SIGINT", "SIGINT"));
+    const close = () => terminal.close();
+    signal.addEventListener("abort", close);
+    try {
+      return await this.#converse(terminal, kind, schema);
+    } finally {
+      signal.removeEventListener("abort", close);
+      close();
+    }
+  }
+
+  async #converse(terminal: Interface, kind: Pending["kind"], schema: JsonSchema | undefined): Promise<unknown> {
+    const lines = terminal[Symbol.asyncIterator]();
+    /** Asks until `problemOf` is content. It gives `undefined` at the end of input. */
+    const read = async (prompt: string, problemOf: (text: string) => string | undefined) => {
+      for (;;) {
+        terminal.setPrompt(prompt);
+        terminal.prompt();
+        const { value, done } = await lines.next();
+        if (done) return void process.stderr.write("\n");
+        const problem = problemOf(value.trim());
+        if (problem === undefined) return value.trim();
+        note(`  ${problem}`);
+      }
+    };
+    const { properties, required, type } = asObject(schema);
+    const fields = Object.entries(asObject(properties));
+    if (kind !== "question" || (properties !== undefined && fields.length === 0) || type === "boolean") {
+      const prompt = kind === "auth" ? "  Signed in? (y/n): " : "  (y/n): ";
+      const text = await read(prompt, (each) => (/^(y|yes|n|no)$/i.test(each) ? undefined : "Type y or n."));
+      return text && /^y/i.test(text);
+    }
+    if (fields.length === 0) return read("> ", (text) => (text ? undefined : "Type an answer, or Ctrl-D for none."));
+    const answer = new Map<string, unknown>();
+    for (const [name, given] of fields) {
+      const field = asObject(given);
+      const isRequired = asTexts(required).includes(name) && field.default === undefined;
+      const check = createCheck(field, { root: asObject(schema) });
+      const text = await read(fieldPrompt(name, field, isRequired), (each) => {
+        if (each === "") return isRequired ? "This one is required." : undefined;
+        return check(fieldValue(each, field));
+      });
+      if (text === undefined) return undefined;
+      if (text !== "" || field.default !== undefined)
+        answer.set(name, text === "" ? field.default : fieldValue(text, field));
+    }
+    return Object.fromEntries(answer);
+  }
+
+  async #piped(): Promise<string | undefined> {
+    if (process.stdin.isTTY || (process.stdin.readableEnded && !this.#pipe)) return undefined;
+    this.#pipe ??= createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+    const silence = new Promise<undefined>((resolve) => setTimeout(() => resolve(undefined), PIPE_MS));
+    const next = await Promise.race([this.#pipe.next(), silence]);
+    return next && !next.done ? next.value.trim() || undefined : undefined;
+  }
+}
