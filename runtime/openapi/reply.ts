@@ -11,7 +11,7 @@ import { essence, mediaKind } from "./media.js";
 const utf8 = new TextDecoder();
 
 /** The decoder for a text's declared character set, or `undefined` where the platform has none. */
-function decoderFor(type: string): InstanceType<typeof TextDecoder> | undefined {
+export function decoderFor(type: string): InstanceType<typeof TextDecoder> | undefined {
   try {
     return new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]);
   } catch {
