@@ -36,3 +36,6 @@ export async function confine(root: string, path: string): Promise<string> {
   if (!isInside(top, real)) throw new Refusal(`${shown} is outside the folder that this tool may use.`);
   return real;
 }
+
+/** The schema of a tool's argument that names a file. */
+export const PATH = { type: "string", minLength: 1, description: "A path inside the working folder." } as const;

@@ -1,6 +1,54 @@
-import type { Scope } from "../core/scope.js";
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { checkNames, matcher } from "../config/filter.js";
+import { ConfigError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
+import { checkOptions } from "../core/options.js";
+import { Scope } from "../core/scope.js";
+import { oneLine } from "../core/text.js";
 import type { Tool } from "../tool/tool.js";
-import type { Builtins } from "./options.js";
-export function builtinTools(_builtins: Builtins, _life: Scope): Tool[] {
-  throw new Error("PLACEHOLDER");
+import { bashTool } from "./bash.js";
+import { BUILTIN_NAMES, type BuiltinName, type BuiltinOptions, type Builtins } from "./options.js";
+import { questionTool } from "./question.js";
+import { readTool } from "./read.js";
+import { globTool, grepTool } from "./search.js";
+import { webfetchTool } from "./webfetch.js";
+import { editTool, writeTool } from "./write.js";
+
+/** `tool` as a built-in one, whose calls end with the toolkit. */
+function builtin(tool: Tool, life: Scope): Tool {
+  return {
+    ...tool,
+    source: "builtin",
+    execute(args, options = {}) {
+      const scope = new Scope(life, options.scope, options.signal);
+      return tool.execute(args, { ...options, scope }).finally(() => scope.close());
+    },
+  };
+}
+
+/** The built-in tools that `builtins` asks for. */
+export function builtinTools(builtins: Builtins, life: Scope): Tool[] {
+  const options = (isObject(builtins) ? builtins : { tools: builtins }) as BuiltinOptions;
+  checkOptions(options, ["tools", "root", "allowPrivate", "env"], '"builtins"');
+  const names = typeof options.tools === "boolean" ? (options.tools ? ["*"] : []) : options.tools;
+  checkNames(names, BUILTIN_NAMES, isObject(builtins) ? '"builtins.tools"' : '"builtins"');
+  const root = resolve(options.root ?? ".");
+  if (options.root === "" || !statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new ConfigError(
+      "config",
+      `The root of the built-in tools, "${oneLine(options.root ?? root)}", is no folder.`,
+    );
+  }
+  const makers: Record<BuiltinName, () => Tool> = {
+    read: () => readTool(root),
+    write: () => writeTool(root),
+    edit: () => editTool(root),
+    glob: () => globTool(root),
+    grep: () => grepTool(root),
+    bash: () => bashTool(root, options.env),
+    webfetch: () => webfetchTool(options.allowPrivate),
+    question: questionTool,
+  };
+  return BUILTIN_NAMES.filter(matcher(names)).map((name) => builtin(makers[name](), life));
 }

@@ -1,10 +1,9 @@
-import { existsSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseJson, readTextFile } from "../core/document.js";
 import { ConfigError, LimitError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
-import { asObject, defined, isDeeperThan, isObject } from "../core/json.js";
+import { defined, isDeeperThan, isObject } from "../core/json.js";
 import { MAX_DEPTH, MiB } from "../core/limits.js";
 import { oneLine } from "../core/text.js";
 import { checkShape } from "./check.js";
@@ -14,27 +13,15 @@ import { Place } from "./place.js";
 import { type ConfigFile, configShape } from "./shape.js";
 
 export type { Config, PeerConfig } from "./config.js";
+export { findConfig, isConfigDocument } from "./find.js";
 
 const LARGEST_FILE = 16 * MiB;
-const SERVER_BLOCKS = ["mcpServers", "servers", "mcp"];
 const EDITORS_FILE =
   /^\.?(mcp|mcp[-_]config|claude|claude_desktop_config|opencode|settings|(cline_)?mcp_settings)\.jsonc?$/i;
 // An editor's file in one of these speaks of the folder above.
 const EDITORS_FOLDER = /^\.(vscode|cursor|gemini|roo)$/;
 
 let shape: ReturnType<typeof configShape> | undefined;
-
-/** The config file in `dir`, if it has one. */
-export function findConfig(dir = "."): string | undefined {
-  return ["toolnexus.json", "toolnexus.jsonc"].map((name) => join(dir, name)).find(existsSync);
-}
-
-/** Whether a parsed document lists peers, as against describing one. */
-export function isConfigDocument(document: unknown): boolean {
-  const object = asObject(document);
-  if (object.openapi || object.swagger || Array.isArray(object.skills)) return false;
-  return [...SERVER_BLOCKS, "agents", "apis", "generate"].some((key) => isObject(object[key]));
-}
 
 /** VS Code's settings keep the content of its mcp.json under `mcp`, and Gemini CLI's keep other settings there. */
 function unnested(document: unknown, editors: boolean): unknown {

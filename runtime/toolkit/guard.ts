@@ -57,6 +57,9 @@ interface Stored {
   inner?: unknown;
 }
 
+/** For the `execute` of each guarded tool: whether a call would be left waiting for approval. It runs nothing. */
+export const approvalProbes = new WeakMap<Tool["execute"], (args: unknown) => Promise<boolean>>();
+
 const REMEMBERED_APPROVALS = 100_000;
 const MOST_QUESTIONS = 100;
 
@@ -84,6 +87,15 @@ export function guard(tool: Tool, policy: Policy): Tool {
   const own = ownChecks.get(tool.execute);
   const checksItself = own?.json === tool.inputSchema;
   const input = own && checksItself ? own : adaptJson(tool.inputSchema);
+
+  const isMarked = (args: unknown, caller?: Caller) =>
+    policy.needsApproval?.({ name, args: args as ToolCall["args"], source, annotations, caller });
+
+  async function wouldWait(args: unknown): Promise<boolean> {
+    if (!policy.needsApproval || policy.waitFor) return false;
+    const parsed = await input.parse(restoreArguments(tool, args ?? {}));
+    return parsed.problem === undefined && Boolean(await isMarked(parsed.value));
+  }
 
   /** Runs the tool itself. `kept` goes with any state that it leaves. */
   async function run(args: unknown, options: ExecuteOptions, kept: Stored): Promise<ToolResult> {
@@ -126,8 +138,7 @@ export function guard(tool: Tool, policy: Policy): Tool {
     const parsed = checking instanceof Promise ? await checking : checking;
     if (parsed.problem !== undefined) return invalidArguments(tool, parsed.problem);
     // A call that was cleared once may come back with other arguments, so it is judged each time.
-    const call = { name, args: parsed.value as ToolCall["args"], source, annotations, caller: options.caller };
-    if (policy.needsApproval && (await policy.needsApproval(call))) return askApproval(name, args);
+    if (policy.needsApproval && (await isMarked(parsed.value, options.caller))) return askApproval(name, args);
     return run(checksItself ? args : parsed.value, resumed, { tool: name });
   }
 
@@ -169,7 +180,7 @@ export function guard(tool: Tool, policy: Policy): Tool {
     attributes: { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name, "gen_ai.tool.type": "function" },
   });
 
-  return {
+  const guarded: Tool = {
     ...tool,
     description: tool.description ?? "",
     source,
@@ -184,4 +195,6 @@ export function guard(tool: Tool, policy: Policy): Tool {
         });
       }),
   };
+  approvalProbes.set(guarded.execute, (args) => wouldWait(args).catch(() => true));
+  return guarded;
 }

@@ -5,6 +5,7 @@ export { type Approve, createToolkit, type ToolkitOptions } from "./create.js";
 export type { AnthropicTool, GeminiTool, OpenAIResponsesTool, OpenAITool } from "./declare.js";
 export { defineTool, type ToolContext, type ToolDefinition } from "./define-tool.js";
 export type { ToolCall, ToolkitExecuteOptions } from "./guard.js";
+export { type HttpToolDefinition, httpTool } from "./http-tool.js";
 export type { PeerStatus } from "./peers.js";
 export type { Schema } from "./schema.js";
 export type { Toolkit, ViewOptions } from "./toolkit.js";

@@ -6,7 +6,7 @@ import { checkOptions, suggestion } from "../core/options.js";
 import type { WaitFor } from "../core/pause.js";
 import { oneLine } from "../core/text.js";
 import { createHandler } from "../serve/handler.js";
-import type { ServeHandle, ServeHandler, ServeOptions } from "../serve/options.js";
+import type { HandlerOptions, ServeHandle, ServeHandler, ServeOptions } from "../serve/options.js";
 import { cataloguePrompt, SKILL_TOOL, skillToolName, skillTools } from "../skills/catalogue.js";
 import type { Skill } from "../skills/skill.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
@@ -174,12 +174,12 @@ export class Toolkit implements AsyncDisposable {
   }
 
   /** Serves the toolkit on `host:port`, as an A2A agent, an MCP server or both. Port 0 picks a free one. */
-  async serve(addr: string, options: ServeOptions = {}): Promise<ServeHandle> {
+  async serve(addr: string | number, options: ServeOptions = {}): Promise<ServeHandle> {
     return (await import("../serve/serve.js")).serve(this, addr, options);
   }
 
   /** What `serve()` listens with, as a handler for a server of your own. */
-  handler(options: ServeOptions = {}): ServeHandler {
+  handler(options: HandlerOptions = {}): ServeHandler {
     return createHandler(this, options);
   }
 

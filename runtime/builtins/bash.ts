@@ -1,0 +1,106 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { env as variable } from "../core/expand.js";
+import { Scope } from "../core/scope.js";
+import { redact } from "../core/secrets.js";
+import { resolveCommand } from "../mcp/stdio/command.js";
+import { startProcess } from "../mcp/stdio/process.js";
+import { errorResult } from "../tool/result.js";
+import type { Tool, ToolResult } from "../tool/tool.js";
+import { defineTool } from "../toolkit/define-tool.js";
+import { head, MAX_OUTPUT } from "./cap.js";
+
+const DEFAULT_MS = 120_000;
+const LONGEST_MS = 600_000;
+const HALF = MAX_OUTPUT / 2;
+// Besides what a stdio server gets.
+const INHERITED = ["LANG", "LC_ALL", "TZ", "TMPDIR"];
+
+/** The start and the end of a stream of text, which is where a command says what matters. */
+class Ends {
+  #start = "";
+  #end = "";
+  #length = 0;
+
+  add = (text: string): void => {
+    this.#length += text.length;
+    if (this.#start.length < HALF) this.#start += text;
+    this.#end = (this.#end + text).slice(-MAX_OUTPUT);
+  };
+
+  get truncated(): boolean {
+    return this.#length > MAX_OUTPUT;
+  }
+
+  get text(): string {
+    if (!this.truncated) return redact(this.#end);
+    const cut = `[Output truncated: ${this.#length - MAX_OUTPUT} characters were cut here.]`;
+    const end = redact(this.#end)
+      .slice(-HALF)
+      .replace(/^[\udc00-\udfff]/, "");
+    return `${head(redact(this.#start), HALF)}\n${cut}\n${end}`;
+  }
+}
+
+async function runCommand(
+  command: string,
+  cwd: string,
+  own: Record<string, string>,
+  scope: Scope,
+): Promise<ToolResult> {
+  const inherited = INHERITED.filter(variable).map((name) => [name, variable(name)]);
+  // Bash takes Node's pipes for a remote login, and would read ~/.bashrc, where secrets are often exported.
+  const shell = process.platform === "win32" || existsSync("/bin/bash") ? ["bash", "--norc"] : ["sh"];
+  const resolved = resolveCommand({
+    command: shell,
+    env: { ...Object.fromEntries(inherited), ...own },
+    cwd: undefined,
+  });
+  scope.check();
+  const { child, stop } = await startProcess({ ...resolved, args: [...resolved.args, "-c", command], cwd });
+  const output = new Ends();
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", output.add);
+  child.stdin.end();
+  const finished = await scope.race(once(child, "exit")).catch(() => undefined);
+  // What it left in the background ends with it.
+  await stop(0);
+  const { exitCode, signalCode } = child;
+  const metadata = { exitCode, truncated: output.truncated };
+  if (finished && exitCode === 0) return { output: output.text, isError: false, metadata };
+  const how = signalCode ? `The command was ended by ${signalCode}.` : `Exit code: ${exitCode}.`;
+  const failure = finished
+    ? { output: how, isError: true, metadata: { ...metadata, code: "failed", outcome: "answered" } }
+    : errorResult(scope.reason, metadata);
+  return { ...failure, output: `${output.text.trimEnd()}\n${failure.output}`.trimStart() };
+}
+
+/** The tool that runs a shell command. It starts in `root`, and is not confined to it. */
+export function bashTool(root: string, env: Record<string, string> = {}): Tool {
+  return defineTool({
+    name: "bash",
+    description:
+      "Runs a shell command in the working folder, and gives its output. Each call is a new shell with no input; " +
+      "what it leaves running is ended.",
+    inputSchema: {
+      type: "object",
+      properties: {
+        command: { type: "string", minLength: 1 },
+        timeout: {
+          type: "number",
+          minimum: 1,
+          maximum: LONGEST_MS,
+          description: `Milliseconds. Default: ${DEFAULT_MS}.`,
+        },
+      },
+      required: ["command"],
+      additionalProperties: false,
+    },
+    annotations: { destructiveHint: true, openWorldHint: true },
+    run({ command, timeout = DEFAULT_MS }, { signal }) {
+      const scope = new Scope(signal).deadline(timeout, "The command");
+      return runCommand(command, root, env, scope)
+        .catch(errorResult)
+        .finally(() => scope.close());
+    },
+  });
+}

@@ -1,0 +1,189 @@
+import type { Call } from "../client/connection.js";
+import { checkNames } from "../config/filter.js";
+import { ConfigError, ToolnexusError, ValidationError } from "../core/errors.js";
+import { expand } from "../core/expand.js";
+import { asObject, defined, type JsonObject } from "../core/json.js";
+import { DEFAULT_TIMEOUT } from "../core/limits.js";
+import { checkOptions, checkPositive } from "../core/options.js";
+import { Scope } from "../core/scope.js";
+import { VERSION } from "../core/version.js";
+import { Http, type HttpOptions, userUrl } from "../net/http.js";
+import { readReply } from "../openapi/reply.js";
+import { escapeAll, formPairs } from "../openapi/styles.js";
+import { errorResult, replyResult } from "../tool/result.js";
+import type { Tool, ToolResult } from "../tool/tool.js";
+import { defineTool } from "./define-tool.js";
+import type { Infer, InferInput, Schema } from "./schema.js";
+
+/** What `httpTool` takes. An argument that neither `url` nor `query` uses goes in the body, or for a GET in the query. */
+export interface HttpToolDefinition<Input = undefined, Output = undefined>
+  extends HttpOptions,
+    Pick<Tool, "name" | "title" | "description" | "annotations"> {
+  /** Default: `GET`. */
+  method?: string | undefined;
+  /** `{id}` after the host stands for that argument. `${VAR}` expands at each call. */
+  url: string;
+  /** The arguments that go in the query, or its keys with their values, in which `{id}` and `${VAR}` work too. */
+  query?: readonly string[] | Record<string, string | number | boolean> | undefined;
+  /** How the other arguments are sent (default: `json`), or a function that gives the JSON or text to send. */
+  body?: "json" | "form" | ((args: Infer<Input, Record<string, unknown>>) => unknown) | undefined;
+  /** Default: each `{id}` as a string. */
+  inputSchema?: Input;
+  /** The reply's JSON is checked against it. */
+  outputSchema?: Output;
+  /** The most that one call may take, in milliseconds. Default: 300000. */
+  timeout?: number | undefined;
+}
+
+type Definition = HttpToolDefinition<Schema | undefined, Schema | undefined>;
+
+const OPTIONS = [
+  ...["name", "title", "description", "annotations", "inputSchema", "outputSchema"],
+  ...["method", "url", "query", "body", "timeout", "headers", "auth", "allowOrigins", "fetch"],
+];
+const PLACEHOLDER = /(?<!\$)\{([\w.-]+)\}/;
+const NO_BODY = /^(GET|HEAD|DELETE|OPTIONS)$/;
+const SAFE = /^(GET|HEAD|OPTIONS)$/;
+
+const placeholders = (template: string) => template.split(PLACEHOLDER).filter((_, i) => i % 2 === 1);
+
+/** The user's text expands, and an argument never does. */
+function fill(template: string, where: string, argument: (key: string) => string): string {
+  return template
+    .split(PLACEHOLDER)
+    .map((piece, i) => (i % 2 === 0 ? expand(piece, where) : argument(piece)))
+    .join("");
+}
+
+const textOf = (value: unknown) => (typeof value === "object" ? JSON.stringify(value) : String(value));
+
+function targetUrl({ name, url: template }: Definition, args: JsonObject): URL {
+  const where = `the url of ${name}`;
+  const url = userUrl(
+    fill(template, where, (key) => {
+      const text = escapeAll(textOf(args[key] ?? ""));
+      // Such a segment would be read as a step to another resource.
+      if (/^\.{0,2}$/.test(text)) throw new ValidationError("invalid-input", `"${key}" cannot be empty, "." or "..".`);
+      return text;
+    }),
+    where,
+  );
+  const [first, second] = ["1", "2"].map(
+    (text) =>
+      userUrl(
+        fill(template, where, () => text),
+        where,
+      ).origin,
+  );
+  if (first === second) return url;
+  throw new ConfigError("usage", `An argument cannot choose the host in ${where}: write {…} only after it.`);
+}
+
+function queryPairs({ name, query = [] }: Definition, args: JsonObject): [string, unknown][] {
+  if (Array.isArray(query)) return query.map((key) => [key, args[key]]);
+  return Object.entries(query).map(([key, written]) => {
+    const template = String(written);
+    const keys = placeholders(template);
+    if (keys.some((used) => args[used] === undefined)) return [key, undefined];
+    if (template === `{${keys[0]}}`) return [key, args[keys[0] as string]];
+    return [key, fill(template, `the query of ${name}`, (used) => textOf(args[used]))];
+  });
+}
+
+function form(pairs: [string, unknown][]): string {
+  const given = pairs.filter(([, value]) => value !== undefined);
+  const style = (value: unknown) => (value === asObject(value) ? { mediaType: "application/json" } : {});
+  return given.flatMap(([key, value]) => formPairs(key, value, style(value)).map((pair) => pair.join("="))).join("&");
+}
+
+/** The arguments that the URL and the query take. */
+function placedKeys({ url, query = [] }: Definition): string[] {
+  const inQuery = Array.isArray(query) ? query : Object.values(query).flatMap((value) => placeholders(String(value)));
+  return [...new Set([...placeholders(url), ...inQuery])];
+}
+
+function payload({ body }: Definition, args: JsonObject, rest: [string, unknown][]): [type: string, text: string] {
+  if (body === "form") return ["application/x-www-form-urlencoded", form(rest)];
+  const value = typeof body === "function" ? body(args) : Object.fromEntries(rest);
+  return typeof value === "string" ? ["text/plain; charset=utf-8", value] : ["application/json", JSON.stringify(value)];
+}
+
+async function send(definition: Definition, method: string, args: JsonObject, scope: Scope): Promise<ToolResult> {
+  const url = targetUrl(definition, args);
+  const placed = placedKeys(definition);
+  const rest = Object.entries(args).filter(([key]) => !placed.includes(key));
+  const hasBody = definition.body !== undefined || !NO_BODY.test(method);
+  const pairs = queryPairs(definition, args);
+  // An argument must not take the place of a key that the tool's author has fixed.
+  const loose = hasBody
+    ? []
+    : rest.filter(([key]) => !url.searchParams.has(key) && !pairs.some(([own]) => own === key));
+  url.search = [url.search.slice(1), form([...pairs, ...loose])].filter(Boolean).join("&");
+  const [type, body] = hasBody ? payload(definition, args, rest) : [];
+  const headers = defined({ "user-agent": `toolnexus-gen/${VERSION}`, "content-type": type as string });
+  const response = await new Http(url, { ...definition, query: undefined }).request({ url, method, headers, body, scope });
+  const reply = await readReply(response, { method, path: url.pathname }, { scope } as Call, "");
+  // The reply's headers may hold cookies, and results are stored and shown.
+  const result = replyResult({
+    ...reply,
+    text: reply.data === undefined || reply.data === reply.text ? reply.text : "",
+  });
+  return { ...result, metadata: { status: response.status } };
+}
+
+function checkDefinition(definition: Definition, method: string): void {
+  const { name, url, body, timeout } = definition;
+  checkPositive({ timeout });
+  const fault = (what: string) => new ConfigError("usage", `The tool ${name} ${what}.`);
+  if (typeof url !== "string" || !/^(https?:\/\/[^/?#{]|\$\{)/i.test(url)) throw fault('needs an http or https "url"');
+  if (!/^[A-Z]+$/.test(method)) throw fault('needs a "method" such as "GET" or "POST"');
+  if (body !== undefined && typeof body !== "function" && body !== "json" && body !== "form") {
+    throw fault('takes "json", "form" or a function as its "body"');
+  }
+  if (body !== undefined && SAFE.test(method)) throw fault(`cannot send a "body" with ${method}`);
+}
+
+/**
+ * Makes a tool of one REST endpoint.
+ *
+ * @example
+ * httpTool({
+ *   name: "get_order",
+ *   description: "Looks up an order.",
+ *   url: "https://shop.example/orders/{id}",
+ *   headers: { Authorization: "Bearer ${SHOP_TOKEN}" },
+ * });
+ */
+export function httpTool<
+  const Input extends Schema | undefined = undefined,
+  const Output extends Schema | undefined = undefined,
+>(given: HttpToolDefinition<Input, Output>): Tool<InferInput<Input, Record<string, unknown>>, Infer<Output>> {
+  checkOptions(given, OPTIONS, "httpTool()");
+  const definition = given as Definition;
+  const { name, title, description, annotations, outputSchema, url, timeout = DEFAULT_TIMEOUT } = definition;
+  const method = String(definition.method ?? "GET").toUpperCase();
+  checkDefinition(definition, method);
+  const placed = placedKeys(definition);
+  const properties = Object.fromEntries(placed.map((key) => [key, { type: "string" }]));
+  const tool = defineTool({
+    ...defined({ name, title, description, outputSchema }),
+    inputSchema: definition.inputSchema ?? { type: "object", properties, required: [...new Set(placeholders(url))] },
+    annotations: annotations ?? (SAFE.test(method) ? { readOnlyHint: true } : undefined),
+    idempotent: SAFE.test(method) || undefined,
+    async run(args, { signal }) {
+      const scope = new Scope(signal).deadline(timeout, name);
+      try {
+        return await send(definition, method, args as JsonObject, scope);
+      } catch (error) {
+        if (!(error instanceof ToolnexusError)) throw error;
+        const { headers: _, ...metadata } = errorResult(error).metadata;
+        return { ...errorResult(error), metadata };
+      } finally {
+        scope.close();
+      }
+    },
+  });
+  const declared = Object.keys(asObject(tool.inputSchema.properties));
+  if (declared.length > 0) checkNames(placed, declared, `the url or query of ${name}`);
+  return { ...tool, source: "http" } as Tool<InferInput<Input, Record<string, unknown>>, Infer<Output>>;
+}
