@@ -1,5 +1,4 @@
 export type { Artifact, Message, Part, Task, TaskStatus } from "./a2a/model.js";
-export { type ClientCredentialsOptions, clientCredentials } from "./auth/client-credentials.js";
 export * from "./client/shared.js";
 export type { UntypedClient } from "./client/types.js";
 export * from "./config/index.js";

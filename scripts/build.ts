@@ -3,8 +3,9 @@ import { execFile } from "node:child_process";
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { configSchema } from "./config-schema.js";
 import { licenceNotices } from "./licences.js";
-import { mcpWithoutAjv, noFormats, typescriptFromTsMorph } from "./plugins.js";
+import { mcpWithoutAjv, slimValidator, typescriptFromTsMorph } from "./plugins.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
@@ -43,7 +44,7 @@ const forNode = {
   platform: "node",
   mainFields: ["module", "main"],
   // Bundled CommonJS asks for Node's own modules through `require`.
-  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  banner: { js: 'const require = globalThis.process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 } satisfies BuildOptions;
 
 // Start-up is mostly module loading. The library inlines the parts of libraries that every call needs, and the
@@ -68,7 +69,7 @@ const results = await Promise.all([
       testing: "runtime/testing/index.ts",
       redis: "runtime/redis/index.ts",
     },
-    plugins: [noFormats, mcpWithoutAjv, typescriptFromTsMorph, external(ON_EVERY_PATH)],
+    plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, external(ON_EVERY_PATH)],
   }),
   build({
     ...forNode,
@@ -76,7 +77,7 @@ const results = await Promise.all([
     entryPoints: { main: "generator/main.ts" },
     minifyWhitespace: true,
     minifySyntax: true,
-    plugins: [noFormats, mcpWithoutAjv, typescriptFromTsMorph, external(ALL_BUT_THE_LARGE)],
+    plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, external(ALL_BUT_THE_LARGE)],
   }),
   build({
     ...common,
@@ -84,10 +85,11 @@ const results = await Promise.all([
     conditions: ["web"],
     outdir: "dist/web",
     entryPoints: clients,
-    plugins: [noFormats, external(/^@cfworker\//)],
+    plugins: [slimValidator, external(/^@cfworker\//)],
   }),
 ]);
 await declarations;
 
 chmodSync("dist/cli/main.js", 0o755);
+writeFileSync("dist/toolnexus.schema.json", `${JSON.stringify(configSchema(), null, 2)}\n`);
 writeFileSync("dist/LICENSES.txt", licenceNotices(results.flatMap(({ metafile }) => Object.keys(metafile.inputs))));

@@ -1,12 +1,19 @@
 import type { Plugin } from "esbuild";
 
-/** `format` is never asserted, and its tables are half of the validator's size. */
-export const noFormats: Plugin = {
-  name: "no-formats",
+// The validator's parts that are never reached: `format` is not asserted, and `runtime/contract/validate.ts` resolves
+// references itself and always asks for 2020-12.
+const UNUSED: Record<string, string> = {
+  format: "export const format = {};",
+  dereference: "export function dereference() { throw new Error('Not bundled.'); }",
+};
+
+/** Leaves out more than half of the validator. */
+export const slimValidator: Plugin = {
+  name: "slim-validator",
   setup({ onLoad }) {
-    onLoad({ filter: /@cfworker[\\/]json-schema[\\/].*[\\/]format\.js$/ }, () => ({
-      contents: "export const format = {};",
-    }));
+    for (const [name, contents] of Object.entries(UNUSED)) {
+      onLoad({ filter: new RegExp(`@cfworker.json-schema.dist.esm.${name}\\.js$`) }, () => ({ contents }));
+    }
   },
 };
 

@@ -37,7 +37,9 @@ export function a2aConnection(contract: Contract, options: ClientOptions, discov
   const written = contract.source?.url;
   const access = peerAccess(contract, options, written, contract.a2a?.endpoints[0]?.url);
   // The contract knows the address of the deployment that it was read from, and of no other.
-  const moves = options.url !== undefined || written?.includes("${") === true;
+  // Nor is that address whole where a secret in it was masked.
+  const addresses = written === undefined ? [] : [written, ...(contract.a2a?.endpoints ?? []).map(({ url }) => url)];
+  const moves = options.url !== undefined || addresses.some((address) => address.includes("${"));
   let router: Router | undefined;
 
   async function begin(call: Call): Promise<TaskCall> {

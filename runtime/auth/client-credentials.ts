@@ -1,40 +1,40 @@
-import { toBase64 } from "#platform";
-import type { OAuthClient } from "../client/types.js";
 import type { SecurityScheme } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { asText } from "../core/json.js";
 import { checkOptions } from "../core/options.js";
-import { oneLine } from "../core/text.js";
 import { userUrl } from "../net/http.js";
 import type { Auth, Fetch } from "../net/transport.js";
-import { authRequest, requestToken, sharedToken } from "./token.js";
+import { authRequest, basicClient, checkTokenEndpoint, requestToken, sharedToken } from "./token.js";
 
-/** The options of `clientCredentials`. */
-export interface ClientCredentialsOptions extends OAuthClient {
+/** An OAuth client's own credentials. `${VAR}` expands in the first three. */
+export interface ClientCredentialsOptions {
+  clientId: string;
+  clientSecret: string;
+  /** Default, in `credentials`: the one that the peer declares, if it is on the peer's origin or in `allowOrigins`. */
+  tokenUrl?: string | undefined;
+  /** Default, in `credentials`: those that the peer declares. */
+  scopes?: string[] | undefined;
   /** The peer that the token is for (RFC 8707), which MCP servers ask for. */
   resource?: string | undefined;
   fetch?: Fetch | undefined;
 }
 
-/** What a peer says about its token endpoint, and the origins that the user trusts with the secret. */
-interface Declared {
-  scheme: Extract<SecurityScheme, { type: "oauth2" }>;
-  trusted: string[];
-}
+type OAuthScheme = Extract<SecurityScheme, { type: "oauth2" }>;
 
-async function tokenEndpoint({ tokenUrl, fetch }: ClientCredentialsOptions, declared?: Declared): Promise<URL> {
+async function tokenEndpoint(
+  { tokenUrl, fetch }: ClientCredentialsOptions,
+  scheme: OAuthScheme | undefined,
+  trusted: string[],
+): Promise<URL> {
   if (tokenUrl) return userUrl(tokenUrl, "tokenUrl");
-  let named = declared?.scheme.tokenUrl;
-  const metadataUrl = declared?.scheme.metadataUrl;
+  let named = scheme?.tokenUrl;
+  const metadataUrl = scheme?.metadataUrl;
   if (!named && metadataUrl) named = asText((await authRequest(new URL(metadataUrl), { fetch })).token_endpoint);
   if (!named || !URL.canParse(named)) throw new ConfigError("config", 'Client credentials need a "tokenUrl".');
   const url = new URL(named);
-  if (declared?.trusted.some((origin) => userUrl(origin).origin === url.origin)) return url;
-  throw new ConfigError(
-    "origin",
-    `The peer names ${oneLine(named)} as its token endpoint. To send the client secret there, pass it as "tokenUrl".`,
-  );
+  checkTokenEndpoint(url, trusted, 'pass it as "tokenUrl"');
+  return url;
 }
 
 /**
@@ -44,12 +44,22 @@ async function tokenEndpoint({ tokenUrl, fetch }: ClientCredentialsOptions, decl
  * @example
  * auth: clientCredentials({ tokenUrl: "https://id.example/token", clientId: "ci", clientSecret: "${CI_SECRET}" })
  */
-export function clientCredentials(options: ClientCredentialsOptions, declared?: Declared): Auth {
+export function clientCredentials(options: ClientCredentialsOptions): Auth {
   checkOptions(options, ["clientId", "clientSecret", "tokenUrl", "scopes", "resource", "fetch"], "client credentials");
-  return sharedToken(async () => {
-    const pair = [options.clientId, options.clientSecret].map((text) => expand(text, "the client credentials"));
-    const authorization = `Basic ${toBase64(new TextEncoder().encode(pair.map(encodeURIComponent).join(":")))}`;
-    const form = { grant_type: "client_credentials", scope: options.scopes?.join(" "), resource: options.resource };
-    return requestToken(await tokenEndpoint(options, declared), form, { authorization, fetch: options.fetch });
+  return sharedToken(async (_, { declared }) => {
+    const scheme = declared?.scheme.type === "oauth2" ? declared.scheme : undefined;
+    const authorization = basicClient(
+      expand(options.clientId, "clientId"),
+      expand(options.clientSecret, "clientSecret"),
+    );
+    const form = {
+      grant_type: "client_credentials",
+      scope: (options.scopes ?? scheme?.scopes)?.join(" "),
+      resource: options.resource,
+    };
+    return requestToken(await tokenEndpoint(options, scheme, declared?.trusted ?? []), form, {
+      authorization,
+      fetch: options.fetch,
+    });
   });
 }

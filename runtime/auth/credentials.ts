@@ -1,12 +1,10 @@
-import { toBase64 } from "#platform";
 import type { ClientOptions, Credential } from "../client/types.js";
 import type { SecurityScheme } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { checkOptions } from "../core/options.js";
 import { rememberSecret } from "../core/secrets.js";
-import type { HttpSetup } from "../net/http.js";
-import { clientCredentials } from "./client-credentials.js";
+import { basic, type HttpSetup } from "../net/http.js";
 
 /** The headers, query and `auth` function that `options.credentials` come to under a peer's security schemes. */
 export function credentialSetup(home: URL, schemes: Record<string, SecurityScheme>, options: ClientOptions): HttpSetup {
@@ -26,11 +24,11 @@ export function credentialSetup(home: URL, schemes: Record<string, SecuritySchem
       else if (scheme.in === "header") add("headers", scheme.name, value);
       else add("headers", "cookie", [setup.headers?.cookie, `${scheme.name}=${value}`].filter(Boolean).join("; "));
     } else if (typeof value === "object" && "username" in value && scheme.type === "basic") {
-      const pair = () => expand(`${value.username}:${value.password}`, `the credential ${name}`);
-      setup.auth = () => ({ authorization: `Basic ${toBase64(new TextEncoder().encode(pair()))}` });
-    } else if (typeof value === "object" && "clientId" in value && scheme.type === "oauth2") {
-      const trusted = [home.origin, ...(options.allowOrigins ?? [])];
-      setup.auth = clientCredentials({ scopes: scheme.scopes, ...value, fetch: options.fetch }, { scheme, trusted });
+      const where = `the credential ${name}`;
+      setup.auth = () => ({ authorization: basic(expand(value.username, where), expand(value.password, where)) });
+    } else if (typeof value === "function") {
+      const declared = { scheme, trusted: [home.origin, ...(options.allowOrigins ?? [])] };
+      setup.auth = (request) => value({ ...request, declared });
     } else {
       throw new ConfigError("usage", `The credential "${name}" does not have the form that its scheme needs.`);
     }

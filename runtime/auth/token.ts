@@ -1,12 +1,12 @@
-import { HttpError } from "../core/errors.js";
+import { ConfigError, HttpError } from "../core/errors.js";
 import { asObject, asText, type JsonObject, tryJson } from "../core/json.js";
 import { MiB } from "../core/limits.js";
 import { Scope } from "../core/scope.js";
 import { displayUrl, rememberSecret } from "../core/secrets.js";
 import { oneLine } from "../core/text.js";
 import { isOk, readText } from "../net/body.js";
-import { Http } from "../net/http.js";
-import type { Auth, Fetch } from "../net/transport.js";
+import { basic, Http, userUrl } from "../net/http.js";
+import type { Auth, AuthRequest, Fetch } from "../net/transport.js";
 
 /** An access token, and when it ends, in milliseconds since the epoch. */
 export interface Token {
@@ -30,6 +30,21 @@ const EARLY_MS = 30_000;
 /** An authorization server's refusal. `reason` is OAuth's `error` code. */
 export class OAuthError extends HttpError {
   reason: string | undefined;
+}
+
+/** The `Authorization` header for an OAuth client, whose id and secret are escaped first. */
+export function basicClient(id: string, secret: string): string {
+  rememberSecret(secret);
+  return basic(encodeURIComponent(id), encodeURIComponent(secret));
+}
+
+/** Throws unless a token endpoint that a peer named may get the user's secret. `remedy` says how to allow it. */
+export function checkTokenEndpoint(url: URL, trusted: string[], remedy: string): void {
+  if (trusted.some((origin) => userUrl(origin).origin === url.origin)) return;
+  throw new ConfigError(
+    "origin",
+    `The peer signs callers in at ${displayUrl(url)}. To send your secret there, ${remedy}.`,
+  );
 }
 
 /** Reads an authorization server's JSON, posting `form` where there is one. */
@@ -89,18 +104,23 @@ export function isFresh({ expiresAt }: Token): boolean {
 
 /**
  * An `auth` function over one token that all calls share. `renew` runs once however many calls wait, and is told
- * the token that has ended or was refused.
+ * the token that has ended or was refused. Where it has no new one, the request goes without.
  */
-export function sharedToken(renew: (spent: Token | undefined) => Promise<Token>, first?: Token): Auth {
+export function sharedToken(
+  renew: (spent: Token | undefined, request: AuthRequest) => Promise<Token | undefined>,
+  first?: Token,
+): Auth {
   let token = first;
-  let renewing: Promise<Token> | undefined;
-  return async ({ refused }) => {
+  let renewing: Promise<Token | undefined> | undefined;
+  return async (request) => {
+    const { refused } = request;
     // A late 401 for a token that has been replaced already is no reason to replace the new one.
     if (!renewing && token && isFresh(token) && refused !== `Bearer ${token.accessToken}`) return token.accessToken;
-    renewing ??= renew(token).finally(() => {
+    renewing ??= renew(token, request).finally(() => {
       renewing = undefined;
     });
-    token = await renewing;
-    return token.accessToken;
+    const renewed = await renewing;
+    token = renewed ?? (token && { ...token, expiresAt: 0 });
+    return renewed?.accessToken;
   };
 }

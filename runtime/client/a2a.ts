@@ -1,6 +1,6 @@
 import { a2aConnection } from "../a2a/connection.js";
 import type { Contract } from "../contract/contract.js";
-import { bindWith } from "./bind.js";
+import { bindUntypedWith, bindWith } from "./bind.js";
 import type { ClientOptions } from "./types.js";
 
 export * from "./shared.js";
@@ -8,4 +8,9 @@ export * from "./shared.js";
 /** Makes the client of an A2A agent from its contract. Generated code calls this; it does no I/O. */
 export function bind<T>(contract: Contract<T>, options?: ClientOptions<unknown>): T {
   return bindWith(a2aConnection, contract, options);
+}
+
+/** `bind` for an agent that declares no output schema. It keeps the validator out of a bundle. */
+export function bindUntyped<T>(contract: Contract<T>, options?: ClientOptions<unknown>): T {
+  return bindUntypedWith(a2aConnection, contract, options);
 }

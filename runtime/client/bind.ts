@@ -4,7 +4,8 @@ import { checkOptions, checkPositive, suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
 import type { Connector } from "./connection.js";
 import { createMethod } from "./methods.js";
-import { Session } from "./session.js";
+import { checkOutput } from "./output.js";
+import { type OutputCheck, Session } from "./session.js";
 import { peerTools } from "./tools.js";
 import type { Client, ClientOptions } from "./types.js";
 
@@ -28,11 +29,27 @@ export function checkClientOptions(options: ClientOptions<unknown>, what: string
 }
 
 /** Makes the client for a contract. It does no I/O. */
-export function bindWith<T>(connector: Connector, contract: Contract<T>, given: ClientOptions<unknown> = {}): T {
+export function bindWith<T>(connector: Connector, contract: Contract<T>, options?: ClientOptions<unknown>): T {
+  return createClient(checkOutput, connector, contract, options);
+}
+
+/** `bindWith` for a contract with no output schema. A bundle that uses only this leaves out the validator. */
+export function bindUntypedWith<T>(connector: Connector, contract: Contract<T>, options?: ClientOptions<unknown>): T {
+  if (contract.operations.every(({ output }) => output === undefined))
+    return createClient(() => {}, connector, contract, options);
+  throw new ConfigError("usage", `${contract.name} has output schemas. Generate its client again.`);
+}
+
+function createClient<T>(
+  check: OutputCheck,
+  connector: Connector,
+  contract: Contract<T>,
+  given: ClientOptions<unknown> = {},
+): T {
   checkClientOptions(given, `the client of ${contract.name}`);
   const url = given.command ? undefined : contract.source?.deployment;
   const options = (url ? { url, ...given } : given) as ClientOptions;
-  const session = new Session(contract, options, connector(contract, options));
+  const session = new Session(contract, options, connector(contract, options), check);
   const close = () => session.close();
   const client: Client & Record<string, unknown> = {
     $contract: contract,

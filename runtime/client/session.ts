@@ -1,8 +1,5 @@
 import type { Contract, Operation } from "../contract/contract.js";
-import { standalone } from "../contract/schema.js";
-import { type Check, createCheck } from "../contract/validate.js";
-import { AbortError, ConfigError, TimeoutError, type ToolnexusError, ValidationError } from "../core/errors.js";
-import { tryJson } from "../core/json.js";
+import { AbortError, ConfigError, TimeoutError, type ToolnexusError } from "../core/errors.js";
 import { DEFAULT_TIMEOUT } from "../core/limits.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { type Pause, toPending } from "../core/pause.js";
@@ -17,6 +14,9 @@ import type { CallOptions, ClientOptions } from "./types.js";
 /** A call before it has a scope of its own. `parent` stops it, as `options.signal` does. */
 export type Request = Omit<Call, "scope"> & { parent?: Scope | undefined };
 
+/** `checkOutput` of `output.ts`. It is passed in, so that a bundle whose contract has no schemas has no validator. */
+export type OutputCheck = (contract: Contract, operation: Operation, reply: Reply) => void;
+
 const CALL_OPTIONS = ["signal", "timeout", "headers", "contextId", "files"];
 const ABANDON_MS = 1000;
 
@@ -26,12 +26,13 @@ export class Session {
   readonly connection: Connection;
   readonly #options: ClientOptions;
   readonly #life = new Scope();
-  readonly #checks = new WeakMap<Operation, Check>();
+  readonly #checkOutput: OutputCheck;
 
-  constructor(contract: Contract, options: ClientOptions, connection: Connection) {
+  constructor(contract: Contract, options: ClientOptions, connection: Connection, checkOutput: OutputCheck) {
     this.contract = contract;
     this.connection = connection;
     this.#options = options;
+    this.#checkOutput = checkOutput;
   }
 
   /** Runs `work` under the call's time limits. */
@@ -79,40 +80,9 @@ export class Session {
     }
   }
 
-  /** Fills `reply.data` from JSON text where the peer sent no data, and checks it against the output schema. */
+  /** Holds a reply to its operation's output schema. */
   checkOutput(operation: Operation | undefined, reply: Reply): void {
-    if (operation?.output === undefined) return;
-    let check = this.#checks.get(operation);
-    if (!check) {
-      check = createCheck(standalone(operation.output, this.contract.$defs), { open: true });
-      this.#checks.set(operation, check);
-    }
-    const details = { outcome: "answered", reply, taskId: reply.taskId } as const;
-    let problem: string | undefined;
-    try {
-      // An HTTP connection has read the body by its media type already, and a reply may have none.
-      if (reply.data === undefined && this.contract.protocol === "http" && operation.http?.mayBeEmpty) return;
-      if (reply.data === undefined) {
-        const json = tryJson(reply.text);
-        const isText = reply.text !== "" && (json === undefined || check(json)) && !check(reply.text);
-        reply.data = isText ? reply.text : json;
-      }
-      problem = check(reply.data);
-      // Of several data parts, the result is the last one that fits.
-      const parts = problem && reply.metadata.dataParts && Array.isArray(reply.data) ? reply.data : [];
-      const fitting = parts.findLast((part) => !check(part));
-      if (fitting !== undefined) [reply.data, problem] = [fitting, undefined];
-    } catch (error) {
-      const { message } = error as Error;
-      throw new ValidationError("invalid-schema", `The output of ${this.#label(operation)}: ${message}`, details);
-    }
-    if (problem === undefined) return;
-    throw new ValidationError(
-      "invalid-output",
-      `The output of ${this.#label(operation)} does not fit its schema. ${problem} ` +
-        "If the peer has changed, `toolnexus-gen check` shows how.",
-      details,
-    );
+    if (operation) this.#checkOutput(this.contract, operation, reply);
   }
 
   /** Stops watching every call, and closes the connection. */

@@ -1,5 +1,6 @@
 // What each entry point for generated code exports besides its own `bind`.
 export type { TaskState } from "../a2a/model.js";
+export { type ClientCredentialsOptions, clientCredentials } from "../auth/client-credentials.js";
 export type { Contract, JsonSchema, Operation, SecurityScheme, Source } from "../contract/contract.js";
 export {
   AbortError,
@@ -27,7 +28,6 @@ export type {
   Client,
   ClientOptions,
   Method,
-  OAuthClient,
   TaskHandle,
   TaskMethod,
   TaskReport,

@@ -4,16 +4,8 @@ import type { Contract } from "../contract/contract.js";
 import type { WaitFor } from "../core/pause.js";
 import type { FileData, Reply } from "../core/reply.js";
 import type { HttpOptions } from "../net/http.js";
+import type { Auth } from "../net/transport.js";
 import type { Progress, Tool } from "../tool/tool.js";
-
-/** An OAuth client's own credentials, for servers and CI. `${VAR}` expands in each. */
-export interface OAuthClient {
-  clientId: string;
-  clientSecret: string;
-  /** Default: the one that the peer declares, if it is on the peer's origin or in `allowOrigins`. */
-  tokenUrl?: string | undefined;
-  scopes?: string[] | undefined;
-}
 
 /** A user name and password for HTTP Basic. `${VAR}` expands in each. */
 export interface BasicCredential {
@@ -21,8 +13,8 @@ export interface BasicCredential {
   password: string;
 }
 
-/** What satisfies one security scheme: a key or token, a user and password, or an OAuth client. */
-export type Credential = string | BasicCredential | OAuthClient;
+/** What satisfies one security scheme: a key or token, a user and password, or a function such as `clientCredentials()`. */
+export type Credential = string | BasicCredential | Auth;
 
 /** The options of a client. `Credentials` has a key for each security scheme that the peer declares. */
 export interface ClientOptions<Credentials = Record<string, Credential | undefined>> extends HttpOptions {

@@ -1,4 +1,4 @@
-import { type OutputUnit, Validator } from "@cfworker/json-schema";
+import { type OutputUnit, validate } from "@cfworker/json-schema";
 import { bounded } from "#platform";
 import { ValidationError } from "../core/errors.js";
 import { isDeeperThan, isObject } from "../core/json.js";
@@ -16,6 +16,7 @@ export type Check = (value: unknown) => string | undefined;
 const CHECK_MS = 1000;
 const CHECK_MS_PER_CHARACTER = 0.001;
 const SHOWN = 3;
+const VALIDATOR_OPTIONS = { draft: "2020-12", formatAssertions: false } as const;
 // Anchored, with no group or choice and at most one repeat: such a pattern cannot backtrack far.
 const PLAIN_PATTERN = /^\^[^*+?{(|]*(?:(?:[*+]|\{\d+,?\d*\})[^*+?{(|]*)?$/;
 // These say only that something inside them failed.
@@ -33,16 +34,22 @@ function usablePattern(pattern: unknown): string | undefined {
   }
 }
 
-/** The copy that the validator gets: it annotates its schema, and throws on faults that generated types widen. */
-function prepare(root: JsonSchema, open: boolean): { schema: JsonSchema; slow: boolean } {
+interface Prepared {
+  schema: JsonSchema;
+  /** What each `$ref` names. */
+  targets: Record<string, JsonSchema>;
+  /** A check may take longer than the value's size explains. */
+  slow: boolean;
+}
+
+/** The 2020-12 copy that the validator gets, without the faults that it throws on and generated types widen. */
+function prepare(start: JsonSchema, root: JsonSchema, open: boolean): Prepared {
   const seen = { ref: false, choice: false, pattern: false };
   const copy = (schema: JsonSchema, opened: boolean): JsonSchema => {
     if (!isObject(schema)) return schema;
     // A condition keeps its meaning only if it is not loosened.
-    const result = mapSubschemas(schema, (sub, keyword) => copy(sub, opened && keyword !== "not" && keyword !== "if"));
-    delete result.$schema;
-    delete result.id;
-    if (schema !== root) delete result.$id;
+    const own = { ...schema, $defs: undefined, definitions: undefined };
+    const result = mapSubschemas(own, (sub, keyword) => copy(sub, opened && keyword !== "not" && keyword !== "if"));
     relink(result);
     if (!Array.isArray(result.required)) delete result.required;
     result.pattern = usablePattern(result.pattern);
@@ -67,16 +74,16 @@ function prepare(root: JsonSchema, open: boolean): { schema: JsonSchema; slow: b
   const relink = (schema: SchemaObject) => {
     const ref = schema.$ref ?? schema.$dynamicRef;
     const target = typeof ref === "string" ? resolveRef(root, ref) : undefined;
-    for (const key of ["$ref", "$dynamicRef", "$anchor", "$dynamicAnchor", "$defs", "definitions"]) delete schema[key];
+    schema.$ref = schema.$dynamicRef = undefined;
     if (target === undefined) return;
     if (!targets.has(target)) targets.set(target, targets.size);
-    schema.$ref = `#/$defs/${targets.get(target)}`;
+    schema.$ref = String(targets.get(target));
     seen.ref = true;
   };
-  const schema = copy(root, open);
-  const $defs: Record<string, JsonSchema> = {};
-  for (const [target, index] of targets) $defs[index] = copy(isObject(target) ? { ...target } : target, open);
-  return { schema: isObject(schema) ? { ...schema, $defs } : schema, slow: seen.pattern || (seen.ref && seen.choice) };
+  const schema = copy(start, open);
+  const copies: Prepared["targets"] = {};
+  for (const [target, index] of targets) copies[index] = copy(target, open);
+  return { schema, targets: copies, slow: seen.pattern || (seen.ref && seen.choice) };
 }
 
 function allowNewKeys(schema: SchemaObject): void {
@@ -99,20 +106,18 @@ function describe(errors: OutputUnit[]): string {
 
 /**
  * A check for `schema`, built on first use. With `open`, objects may have keys that the schema does not declare,
- * as a peer's output may. `format` is not asserted, and a reference that leads nowhere accepts anything.
+ * as a peer's output may. References resolve against `root`, and one that leads nowhere accepts anything.
+ * `format` is not asserted.
  */
-export function createCheck(schema: JsonSchema, { open = false } = {}): Check {
-  let built: { validator: Validator; slow: boolean } | undefined;
+export function createCheck(schema: JsonSchema, { open = false, root = schema } = {}): Check {
+  let built: Prepared | undefined;
   return (value) => {
     if (value === undefined) return "There is no value.";
     if (isDeeperThan(value, MAX_DEPTH)) return `The value is nested more than ${MAX_DEPTH} levels deep.`;
     try {
-      if (!built) {
-        const { schema: prepared, slow } = prepare(schema, open);
-        built = { validator: new Validator(prepared, { draft: "2020-12", formatAssertions: false }), slow };
-      }
-      const { validator, slow } = built;
-      const run = () => validator.validate(value);
+      built ??= prepare(schema, root, open);
+      const { schema: prepared, targets, slow } = built;
+      const run = () => validate(value, prepared, VALIDATOR_OPTIONS, targets);
       const result = slow ? bounded(run, CHECK_MS + JSON.stringify(value).length * CHECK_MS_PER_CHARACTER) : run();
       return result.valid ? undefined : describe(result.errors);
     } catch (cause) {

@@ -50,7 +50,7 @@ export async function parseDocument(text: string, name: string): Promise<unknown
   if (text.trim() === "") throw new ConfigError("source", `${name} is empty.`);
   if (/^\s*</.test(text)) throw new ConfigError("source", `${name} is an HTML page, not JSON or YAML.`);
   if (/^\s*[{[/]/.test(text)) return parseJson(text, name);
-  const yaml = await import("yaml");
+  const { default: yaml } = await import("yaml");
   try {
     return yaml.parse(text, { merge: true, logLevel: "error", uniqueKeys: false });
   } catch (error) {

@@ -58,6 +58,11 @@ export function userUrl(text: string, where = "the URL"): URL {
   return url;
 }
 
+/** The `Authorization` header for a user name and password. */
+export function basic(username: string, password: string): string {
+  return `Basic ${toBase64(new TextEncoder().encode(`${username}:${password}`))}`;
+}
+
 function setHeader(headers: Record<string, string>, name: string, value: string): void {
   if (!HEADER_NAME.test(name) || typeof value !== "string" || !HEADER_VALUE.test(value.trim())) {
     const message = `The header "${oneLine(name, 40)}" needs a plain name and a value of one line in Latin-1.`;
@@ -118,11 +123,13 @@ export class Http {
           const more = typeof given === "string" ? { authorization: `Bearer ${given}` } : given;
           for (const name in more) setHeader(own, name, more[name] as string);
         }
+        const { cookie } = own;
         for (const name in request.callHeaders) setHeader(own, name, request.callHeaders[name] as string);
+        if (cookie && own.cookie !== cookie) own.cookie += `; ${cookie}`;
         Object.assign(headers, own);
         target = this.#withQuery(url);
       } else {
-        const secret = auth || this.#setup.query || Object.keys({ ...own, ...request.callHeaders }).length > 0;
+        const secret = Object.keys(request.callHeaders ?? {}).length > 0 || (await this.hasCredentials());
         // A public document may be fetched from where it has moved to, without the credentials.
         if (secret && (redirects === 0 || method !== "GET")) throw this.#otherOrigin(url);
         auth = undefined;
@@ -159,8 +166,7 @@ export class Http {
     const own: Record<string, string> = {};
     const { username, password } = this.home;
     if (username || password) {
-      const pair = new TextEncoder().encode(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`);
-      setHeader(own, "authorization", `Basic ${toBase64(pair)}`);
+      setHeader(own, "authorization", basic(decodeURIComponent(username), decodeURIComponent(password)));
     }
     const { headers } = this.#setup;
     for (const name in headers) {
@@ -178,7 +184,9 @@ export class Http {
     for (const name in query) {
       const value = expand(query[name] as string, `the credential ${name}`);
       rememberSecret(value);
-      target.searchParams.set(name, value);
+      // Appended as text, since `searchParams` would write the rest of the query anew.
+      const pair = `${encodeURIComponent(name)}=${encodeURIComponent(value)}`;
+      if (!target.searchParams.has(name, value)) target.search += target.search ? `&${pair}` : pair;
     }
     return target;
   }

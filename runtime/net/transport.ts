@@ -1,3 +1,4 @@
+import type { SecurityScheme } from "../contract/contract.js";
 import { ConnectionError } from "../core/errors.js";
 import type { Scope } from "../core/scope.js";
 import { displayUrl } from "../core/secrets.js";
@@ -43,6 +44,8 @@ export interface AuthRequest {
   retry: boolean;
   /** With `retry`, the `Authorization` header that was refused. */
   refused?: string | undefined;
+  /** For a function in `credentials`: the scheme that it serves, and the origins that the user named. */
+  declared?: { scheme: SecurityScheme; trusted: string[] } | undefined;
 }
 
 /** Headers, or a bearer token. */

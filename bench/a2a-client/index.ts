@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { command, interleave, quick, type Row, root, scratch, startWorker, timeNode } from "../harness.ts";
+
+const CALLS = quick ? 200 : 3000;
+
+async function caller(...how: unknown[]) {
+  const worker = await startWorker(new URL("caller.ts", import.meta.url));
+  await worker.call("open", ...how);
+  return worker;
+}
+
+async function cpuRow(work: string, url: string, way: string, beside: string): Promise<Row> {
+  const workers = { ours: await caller("ours", url), theirs: await caller("sdk", url) };
+  const cost = (worker: typeof workers.ours) => async () =>
+    (await worker.cpuDuring(() => worker.call("run", way, CALLS, 16))) / CALLS;
+  const figures = await interleave({ ours: cost(workers.ours), theirs: cost(workers.theirs) });
+  for (const worker of Object.values(workers)) await worker.stop();
+  return { work, unit: "µs", beside, ...figures, goal: { times: 4 } };
+}
+
+async function pollRow(url: string): Promise<Row> {
+  const workers = { ours: await caller("ours", url), theirs: await caller("ours", url, 1000) };
+  const wait = (worker: typeof workers.ours) => async () => {
+    const started = performance.now();
+    await worker.call("run", "call", 1, 1);
+    return performance.now() - started;
+  };
+  const figures = await interleave({ ours: wait(workers.ours), theirs: wait(workers.theirs) });
+  for (const worker of Object.values(workers)) await worker.stop();
+  return {
+    work: "a 50 ms task on a peer that can only be polled",
+    unit: "ms",
+    beside: "polling each second",
+    ...figures,
+    goal: { times: 10 },
+  };
+}
+
+async function coldRow(url: string): Promise<Row> {
+  const cwd = scratch();
+  symlinkSync(join(root, "node_modules/@a2a-js"), join(cwd, "node_modules/@a2a-js"), "junction");
+  await timeNode([command, url], { cwd });
+  buildSync({ entryPoints: [join(cwd, "generated/video-desk.ts")], outfile: join(cwd, "desk.mjs"), format: "esm" });
+  const scripts = {
+    "ours.mjs": `import { createVideoDeskClient } from "./desk.mjs";
+      console.log((await createVideoDeskClient().helloWorld("hi")).text);`,
+    "theirs.mjs": `import { ClientFactory } from "@a2a-js/sdk/client";
+      const client = await new ClientFactory().createFromUrl(${JSON.stringify(url)});
+      const message = { messageId: "m" + process.pid, role: 1, parts: [{ content: { $case: "text", value: "hi" } }] };
+      console.log((await client.sendMessage({ message })).artifacts[0].parts[0].content.value);`,
+  };
+  for (const [name, text] of Object.entries(scripts)) writeFileSync(join(cwd, name), text);
+  const run = (name: string) => async () => {
+    const { ms, stdout } = await timeNode([name], { cwd });
+    assert.equal(stdout, "echo: hi\n");
+    return ms;
+  };
+  const figures = await interleave({ ours: run("ours.mjs"), theirs: run("theirs.mjs") }, quick ? 1 : 11);
+  return {
+    work: "import a generated client and make one call",
+    unit: "ms",
+    beside: "`@a2a-js/sdk`",
+    ...figures,
+    goal: { times: 1 },
+  };
+}
+
+export default async function (): Promise<Row[]> {
+  const agents = await startWorker(new URL("agents.ts", import.meta.url));
+  try {
+    const streaming = await agents.call<string>("sdk", true);
+    return [
+      await cpuRow("CPU per call", streaming, "call", "`@a2a-js/sdk` `sendMessage`"),
+      await cpuRow("CPU per streamed call", streaming, "stream", "`@a2a-js/sdk` `sendMessageStream`"),
+      await cpuRow(
+        "CPU per call, agent without streams",
+        await agents.call("sdk", false),
+        "call",
+        "`@a2a-js/sdk` `sendMessage`",
+      ),
+      await pollRow(await agents.call("pollOnly", 50)),
+      await coldRow(streaming),
+    ];
+  } finally {
+    await agents.stop();
+  }
+}

@@ -1,0 +1,67 @@
+import { spawn } from "node:child_process";
+import { login } from "../../runtime/auth/login.js";
+import { displayUrl } from "../../runtime/core/secrets.js";
+import { oneLine } from "../../runtime/core/text.js";
+import { parseSource } from "../../runtime/discover/source.js";
+import { userUrl } from "../../runtime/net/http.js";
+import { defineCommand, say, usageError } from "./command.js";
+
+const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
+  darwin: ["open"],
+  win32: ["rundll32", "url.dll,FileProtocolHandler"],
+};
+
+/** Opens a web address in the browser, with no shell. The address is printed too, so a failure costs nothing. */
+function openBrowser(address: URL): void {
+  const { BROWSER } = process.env;
+  if (!BROWSER && !process.stdout.isTTY) return;
+  const [program = "xdg-open", ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
+  spawn(program, [...args, address.href], { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
+}
+
+/** The one URL that `login` and `logout` take. */
+export function peerUrl(positionals: string[], name: string): URL {
+  const { url } = positionals.length === 1 ? parseSource(positionals[0] as string) : {};
+  if (url === undefined) throw usageError(`${name} takes one URL: the peer's, as you generate from it.`);
+  return userUrl(url);
+}
+
+export const command = defineCommand({
+  usage: ["login <url>"],
+  description: "Sign in to a peer with OAuth. The command, generated clients and toolkits then use the sign-in.",
+  options: {
+    "client-id": { type: "string", value: "ID", help: "A registered OAuth client. Default: register one" },
+    "client-secret": { type: "string", value: "'${VAR}'", help: "That client's secret" },
+    "client-credentials": { type: "boolean", help: "Sign in as the client itself, with no user: for servers and CI" },
+    device: { type: "boolean", help: "Sign in on another device, with a code" },
+    scope: { type: "string", multiple: true, value: "SCOPE", help: "Default: the scopes that the peer asks for" },
+    port: { type: "string", value: "N", help: "The port of http://127.0.0.1:N/callback. Default: any" },
+    "allow-origin": { type: "string", multiple: true, value: "ORIGIN", help: "Another origin that may get the secret" },
+    "no-browser": { type: "boolean", help: "Only print the address to open" },
+  },
+  async run({ values, positionals }) {
+    const url = peerUrl(positionals, "login");
+    const port = Number(values.port ?? 0);
+    if (!Number.isInteger(port) || port < 0 || port > 65535) throw usageError("--port takes a port number.");
+    if (values.device && values["client-credentials"])
+      throw usageError("Give --device or --client-credentials, not both.");
+    await login(url, {
+      flow: values.device ? "device" : values["client-credentials"] ? "client-credentials" : undefined,
+      clientId: values["client-id"],
+      clientSecret: values["client-secret"],
+      scope: values.scope?.join(" "),
+      port,
+      allowOrigins: values["allow-origin"],
+      visit(address, code) {
+        say(
+          `Open this address to sign in${code ? `, and confirm the code ${oneLine(code, 40)}` : ""}:\n\n  ${address.href}\n`,
+        );
+        if (!values["no-browser"]) openBrowser(address);
+      },
+    });
+    say(`Signed in to ${displayUrl(url)}.`);
+    return 0;
+  },
+});

@@ -1,0 +1,15 @@
+import { logout } from "../../runtime/auth/login.js";
+import { displayUrl } from "../../runtime/core/secrets.js";
+import { defineCommand, say } from "./command.js";
+import { peerUrl } from "./login.js";
+
+export const command = defineCommand({
+  usage: ["logout <url>"],
+  description: "Remove the stored sign-in of a peer.",
+  options: {},
+  async run({ positionals }) {
+    const url = peerUrl(positionals, "logout");
+    say((await logout(url)) ? `Signed out of ${displayUrl(url)}.` : `There is no sign-in for ${displayUrl(url)}.`);
+    return 0;
+  },
+});

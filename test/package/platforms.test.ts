@@ -1,0 +1,134 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { build as esbuild } from "esbuild";
+import { chromium } from "playwright-core";
+import { createToolkit, defineSkill, defineTool } from "toolnexus-gen";
+import { build as vite } from "vite";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { sdkAgent } from "../support/a2a-peers.js";
+import { listen } from "../support/http.js";
+import { cli, node, project, root } from "../support/project.js";
+
+const bundlers = {
+  async esbuild(cwd) {
+    const options = {
+      absWorkingDir: cwd,
+      entryPoints: ["main.ts"],
+      bundle: true,
+      minify: true,
+      format: "esm",
+      write: false,
+    };
+    const { outputFiles, warnings } = await esbuild({ ...options, platform: "browser", logLevel: "silent" });
+    expect(warnings).toEqual([]);
+    return outputFiles[0].text;
+  },
+  async vite(cwd) {
+    const warnings = [];
+    const rolldownOptions = {
+      input: join(cwd, "main.ts"),
+      output: { codeSplitting: false },
+      onwarn: ({ message }) => warnings.push(message),
+    };
+    const { output } = await vite({
+      root: cwd,
+      configFile: false,
+      logLevel: "silent",
+      build: { write: false, rolldownOptions },
+    });
+    expect(warnings).toEqual([]);
+    return output[0].code;
+  },
+};
+
+describe.each(Object.keys(bundlers))("bundled by %s", (bundler) => {
+  it("an A2A client is under 25 kB gzipped", async () => {
+    const cwd = project({
+      "main.ts":
+        'import { createVideoDeskClient } from "./generated/index.js"; globalThis.desk = createVideoDeskClient();',
+    });
+    await cli([(await sdkAgent()).url], { cwd });
+    expect(gzipSync(await bundlers[bundler](cwd)).length).toBeLessThan(25_000);
+  });
+
+  const executablePath = process.env.CHROMIUM ?? spawnSync("which", ["chromium"], { encoding: "utf8" }).stdout?.trim();
+
+  it.skipIf(!executablePath)(
+    "clients of all three kinds call serve() from Chromium, streamed",
+    { timeout: 120_000 },
+    async () => {
+      let script;
+      const site = await listen(({ url }, response) => {
+        response.setHeader("content-type", url === "/" ? "text/html" : "text/javascript");
+        response.end(url === "/" ? '<script type="module" src="/main.js"></script>' : script);
+      });
+      // The skill ends only after the page has seen its first chunk, which a buffered reply would never allow.
+      let release;
+      const tell = defineSkill({
+        name: "tell",
+        description: "Tells a story.",
+        async run({ task: topic }, task) {
+          task.write(`Once ${topic} `);
+          await new Promise((resolve) => {
+            release = resolve;
+          });
+          task.write(`had ${task.files[0].bytes.join()}`);
+        },
+      });
+      const go = defineTool({ name: "go", description: "Goes on.", run: () => release() ?? "going" });
+      const toolkit = await createToolkit({ skills: [tell], extraTools: [go] });
+      const routes = {
+        "GET /ping": (_, response) => response.setHeader("content-type", "application/json").end('{"pong":true}'),
+      };
+      const server = await toolkit.serve("127.0.0.1:0", {
+        a2a: { name: "teller" },
+        mcp: { name: "lever" },
+        cors: [site],
+        routes,
+      });
+      onTestFinished(() => server.stop());
+
+      const responses = {
+        200: { description: "Up", content: { "application/json": { schema: { type: "object", required: ["pong"] } } } },
+      };
+      const cwd = project({
+        "api.json": {
+          openapi: "3.1.0",
+          info: { title: "api" },
+          servers: [{ url: server.url }],
+          paths: { "/ping": { get: { operationId: "ping", responses } } },
+        },
+        "main.ts": `import { createApiClient, createLeverClient, createTellerClient } from "./generated/index.js";
+        globalThis.result = (async () => {
+          const seen = [];
+          for await (const event of createTellerClient().tell.stream("a fox", { files: [{ bytes: new Uint8Array([1, 255]) }] })) {
+            if (event.type === "text" && seen.push(event.text) === 1) seen.push((await createLeverClient().go()).text);
+          }
+          return [...seen, (await createApiClient().ping()).data];
+        })();`,
+      });
+      expect((await cli([server.url, `${server.url}/mcp`, "api.json"], { cwd })).stderr).toBe("");
+      script = await bundlers[bundler](cwd);
+
+      const browser = await chromium.launch({
+        executablePath,
+        args: ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"],
+      });
+      onTestFinished(() => browser.close());
+      const page = await browser.newPage();
+      await page.goto(site);
+      expect(await page.evaluate("result")).toEqual(["Once a fox ", "going", "had 1,255", { pong: true }]);
+    },
+  );
+});
+
+it("can be loaded with require(), at every entry point", async () => {
+  const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const names = Object.keys(exports).map((path) => path.replace(".", "toolnexus-gen"));
+  const script = `for (const name of ${JSON.stringify(names)}) require(name);
+    require("toolnexus-gen").connect(process.argv[2]).then((desk) => desk.helloWorld("hi")).then(({ text }) => console.log(text));`;
+  const result = await node(["main.cjs", (await sdkAgent()).url], { cwd: project({ "main.cjs": script }) });
+  expect(result).toMatchObject({ code: 0, stdout: "echo: hi\n" });
+});
