@@ -104,7 +104,7 @@ export class LocalBackend implements Backend {
     const messageId = task.history[0]?.messageId ?? task.id;
     return this.#alone(ownedKey(owner, messageId), async () => {
       const earlier = await this.#store.findByMessage(owner, messageId);
-      if (earlier !== undefined) return earlier;
+      if (earlier !== undefined && (await this.get(earlier))) return earlier;
       const { concurrency, maxQueued, maxPaused } = this.#host;
       if (this.#jobs.size + this.#arriving >= concurrency + maxQueued) throw tooMany("queued");
       if (this.#paused.size >= maxPaused) throw tooMany("paused");

@@ -4,7 +4,7 @@ import type { ConversationStore } from "../conversations/store.js";
 import { LimitError } from "../core/errors.js";
 import { MiB } from "../core/limits.js";
 import { checkOptions, checkPositive } from "../core/options.js";
-import { DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
+import { conversationKey, DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
 import { type Entry, entryOf, TaskIndex } from "./task-index.js";
 
 /** How much a `MemoryTaskStore` keeps. Past a limit, the tasks that ended first are forgotten. */
@@ -20,7 +20,19 @@ export interface MemoryTaskStoreOptions {
 /** Keeps tasks and conversations in this process. The default store. */
 export class MemoryTaskStore implements TaskStore {
   readonly durable = false;
-  readonly conversations: ConversationStore = new MemoryConversationStore();
+  readonly conversations: ConversationStore = {
+    load: (id) => this.#chats.load(id),
+    save: async (id, change) => {
+      // A run that goes on in a copy of its conversation names the copy after its task.
+      if (this.#index.get(id) && !this.#inUse.has(id)) this.#use(id, 1);
+      const use = this.#inUse.get(id);
+      if (use) use.release ??= await this.#chats.lock(id);
+      return this.#chats.save(id, change);
+    },
+  };
+  readonly #chats = new MemoryConversationStore();
+  /** The conversations that have unfinished tasks. They are not dropped, however long those wait. */
+  readonly #inUse = new Map<string, { tasks: number; release?: () => void }>();
   // As text, a task takes less room than as objects, and no later change to it can reach the store.
   readonly #index = new TaskIndex<string>();
   readonly #bytes = { ended: 0, unfinished: 0 };
@@ -47,7 +59,11 @@ export class MemoryTaskStore implements TaskStore {
     if (entry.state === "submitted" && !this.#fits(entry)) {
       throw new LimitError("limit", "The server has no room for more unfinished tasks.");
     }
-    this.#count(this.#index.put(entry), -1);
+    const old = this.#index.put(entry);
+    const change = Number(!isFinal(entry.state)) - Number(old !== undefined && !isFinal(old.state));
+    if (change !== 0) this.#use(conversationKey(task), change);
+    if (change < 0 && this.#inUse.has(task.id)) this.#use(task.id, -1);
+    this.#count(old, -1);
     this.#count(entry, 1);
     this.#current();
   }
@@ -62,6 +78,13 @@ export class MemoryTaskStore implements TaskStore {
 
   async unfinished(): Promise<StoredTask[]> {
     return this.#index.unfinished().map((entry) => JSON.parse(entry.body));
+  }
+
+  #use(conversation: string, change: number): void {
+    const use = this.#inUse.get(conversation) ?? { tasks: 0 };
+    use.tasks += change;
+    if (use.tasks > 0) this.#inUse.set(conversation, use);
+    else if (this.#inUse.delete(conversation)) use.release?.();
   }
 
   #fits({ id, body }: Entry<string>): boolean {

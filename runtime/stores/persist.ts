@@ -16,14 +16,14 @@ export function warn(topic: string, cause: unknown): void {
 
 /**
  * Tries `write` until it works or `scope` stops, so that work outlasts a full disk or a store that is away. It is
- * tried once even if `scope` has stopped. An error of our own is a refusal, and is not tried again.
+ * tried once even if `scope` has stopped. An error of our own is a refusal, unless it only passes on the disk's.
  */
 export async function persist<T>(scope: Scope, write: () => Promise<T>): Promise<T> {
   for (let wait = FIRST_RETRY_MS; ; wait = Math.min(wait * 2, LAST_RETRY_MS)) {
     try {
       return await write();
     } catch (error) {
-      if (error instanceof ToolnexusError) throw error;
+      if (error instanceof ToolnexusError && !(error.code === "store" && error.cause)) throw error;
       warn("The task store failed, and will be tried again", error);
       await scope.sleep(wait);
     }

@@ -5,12 +5,12 @@ import { ToolnexusError } from "../core/errors.js";
 import { isObject, jsonForm, tryJson } from "../core/json.js";
 import type { Pending } from "../core/pause.js";
 import type { LlmClient } from "../loop/client.js";
-import { openCalls, toolMessage } from "../loop/messages.js";
 import type { RunEvent, RunResult } from "../loop/result.js";
 import { skillText } from "../skills/catalogue.js";
 import { conversationKey, type StoredTask } from "../stores/store.js";
 import type { Caller } from "../tool/tool.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
+import { branch, markOf, rejoining } from "./branch.js";
 import type { Run } from "./by-code.js";
 import { plainAnswer, yesOrNo } from "./input.js";
 import { dataParts } from "./output.js";
@@ -52,32 +52,6 @@ function answerTo({ kind, schema }: Pending, message: Message): unknown {
 function answersOf(task: StoredTask, { pending, asked }: LoopQuestion): Record<string, unknown> {
   const item = pending.find(({ id }) => id === asked);
   return workOf(task).answers ?? (item ? { [item.id]: answerTo(item, task.history.at(-1) as Message) } : {});
-}
-
-/**
- * The conversation in which a paused run goes on. If other tasks have had turns since it paused, that is a copy of
- * the conversation as it stood then, since a run can go on only from a conversation's end.
- */
-async function branch(store: ConversationStore, task: StoredTask, { mark }: LoopQuestion): Promise<string> {
-  const id = conversationKey(task);
-  const { messages = [] } = (await store.load(id)) ?? {};
-  const last = messages.findLast((message) => message.role === "user" && message.key !== undefined);
-  if (!last || (last.role === "user" && last.key === task.id)) return id;
-  // This does nothing where the copy is there already.
-  await store.save(task.id, { version: 0, append: messages.slice(0, mark.length), state: mark.state });
-  return task.id;
-}
-
-/** Tells a conversation how a run ended that went on in a copy of it. */
-async function rejoin(store: ConversationStore, task: StoredTask, prompt: string, answer: string): Promise<void> {
-  const id = conversationKey(task);
-  const { version = 0, messages = [], state } = (await store.load(id)) ?? {};
-  const append = [
-    ...openCalls(messages).map((call) => toolMessage(call, "This call has no result yet.", true)),
-    { role: "user" as const, content: `An earlier request has now gone on: ${prompt}`, key: `${task.id}:late` },
-    { role: "assistant" as const, content: answer || "Done." },
-  ];
-  await store.save(id, { version, append, state });
 }
 
 function paused(question: LoopQuestion, delegated: boolean): Outcome {
@@ -130,22 +104,23 @@ export async function runLoop(
     outputSchema: skill?.outputSource,
     onEvent,
   };
-  const id = question?.by === "loop" ? await branch(store, task, question) : conversationKey(task);
-  const result: RunResult = await (question?.by === "loop"
-    ? client.resume(id, { ...options, answers: answersOf(task, question) })
-    : client.ask(promptOf(request), { ...options, id, files: filesOf(request.parts) }));
+  const id = question?.by === "loop" ? await branch(store, task, question.mark) : conversationKey(task);
+  const prompt = promptOf(request);
+  const running: Promise<RunResult> =
+    question?.by === "loop"
+      ? client.resume(id, { ...options, answers: answersOf(task, question) })
+      : client.ask(prompt, { ...options, id, files: filesOf(request.parts) });
+  const result = await (id === key ? rejoining(store, task, prompt, running) : running);
 
   if (result.status === "pending") {
     output.retract();
-    const stored = await store.load(id);
-    const mark = { length: stored?.messages.length ?? 0, state: stored?.state };
+    const mark = await markOf(store, task, id);
     return paused({ by: "loop", pending: result.pending, asked: undefined, mark }, delegated(caller));
   }
   if (result.status === "incomplete") {
     const said = `The run stopped before it had an answer (${result.limit}).`;
     return failure(said, new ToolnexusError("limit", said, { outcome: "answered" }), result);
   }
-  if (id === key) await rejoin(store, task, promptOf(request), result.text);
   output.answer(run.outputSchema ? dataParts(task, jsonForm(result.data)) : [{ text: result.text }]);
   return { state: "completed", result };
 }

@@ -199,7 +199,7 @@ export class Engine implements TaskService {
     for (;;) {
       const earlier = await this.#backend.create(task, watch?.(id));
       if (earlier === undefined) return task;
-      // It may have expired, or its file may be damaged, and then the message counts as new.
+      // It may have just expired, and then the message counts as new.
       const known = await this.#backend.get(earlier, watch?.(earlier));
       if (known) return known;
     }

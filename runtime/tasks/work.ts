@@ -4,6 +4,9 @@ import type { Pending } from "../core/pause.js";
 import type { RunResult } from "../loop/result.js";
 import type { StoredTask } from "../stores/store.js";
 
+/** Where a conversation stood when a run in it paused, or `copy` for a run that is in a copy of it already. */
+export type Mark = { length: number; state: unknown } | "copy";
+
 /** What a paused task asked, by who asked it. It stays with the task for the run that takes the answer. */
 export type Question =
   | { by: "routing" }
@@ -14,8 +17,7 @@ export type Question =
       pending: Pending[];
       /** The id of the item that the caller was asked. */
       asked: string | undefined;
-      /** Where the conversation stood, in case it has gone on by the time the answer comes. */
-      mark: { length: number; state: unknown };
+      mark: Mark;
     };
 
 /** Where a task's run stands: the `work` of a stored task. */
