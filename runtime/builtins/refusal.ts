@@ -8,6 +8,7 @@ const FILE_FAULTS: Record<string, string> = {
   ENOENT: "does not exist",
   ENOTDIR: "has a file where a folder should be",
   EEXIST: "has a file where a folder should be",
+  ENXIO: "is not an ordinary file",
   EISDIR: "is a folder",
   EACCES: "may not be used: permission is denied",
   EPERM: "may not be used: permission is denied",

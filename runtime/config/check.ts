@@ -1,13 +1,16 @@
 import type * as z from "zod/mini";
 import type { $ZodIssue, $ZodRawIssue } from "zod/v4/core";
 import english from "zod/v4/locales/en.js";
-import { ConfigError } from "../core/errors.js";
+import { ConfigError, LimitError } from "../core/errors.js";
+import { isDeeperThan } from "../core/json.js";
+import { MAX_DEPTH } from "../core/limits.js";
 import { suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
 
 const SHOWN = 5;
-// Notes are written under such keys in JSON that has no comments.
-const COMMENT_KEY = /^(\/\/|#|_|\$comment$)/;
+
+/** Notes are written under such keys in JSON that has no comments. */
+export const COMMENT_KEY = /^(\/\/|#|_|\$comment$)/;
 
 type Path = PropertyKey[];
 
@@ -37,6 +40,18 @@ function kindsOf(issue: $ZodIssue): string[] {
   return issue.code === "invalid_type" ? [issue.expected.replace("record", "object")] : [];
 }
 
+/** In an editor's part of its own file, only a key that is nearly one that we read there is taken for a mistake. */
+function isEditorsKey([block]: Path, hint: string): boolean {
+  if (block === undefined) return !hint.includes("mcpServers");
+  return hint === "" && /^(mcpServers|servers|mcp)$/.test(String(block));
+}
+
+/** zod passes over this key, so what it holds would go unchecked. */
+function hasProtoKey(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return Object.hasOwn(value, "__proto__") || Object.values(value).some(hasProtoKey);
+}
+
 function describe(issue: $ZodIssue, above: Path, lenient: boolean): string[] {
   const path = [...above, ...issue.path];
   const place = pathText(path);
@@ -44,8 +59,7 @@ function describe(issue: $ZodIssue, above: Path, lenient: boolean): string[] {
     const known = issue.message.split(" ");
     return issue.keys.flatMap((key) => {
       const hint = suggestion(key, known);
-      // In an editor's file, only a key that is nearly one of ours is taken for a mistake.
-      if (COMMENT_KEY.test(key) || (lenient && (hint === "" || path.length === 0))) return [];
+      if (COMMENT_KEY.test(key) || (lenient && isEditorsKey(path, hint))) return [];
       const takes = ` The keys are: ${known.slice(0, 16).join(", ")}.`;
       return `Unknown key "${oneLine(key, 80)}"${place && ` in ${place}`}.${hint || takes}`;
     });
@@ -64,6 +78,10 @@ function describe(issue: $ZodIssue, above: Path, lenient: boolean): string[] {
  * file is an editor's, whose keys are many and change.
  */
 export function checkShape<T>(shape: z.ZodMiniType<T>, value: unknown, name: string, lenient = false): T {
+  if (isDeeperThan(value, MAX_DEPTH)) {
+    throw new LimitError("limit", `${name} is nested more than ${MAX_DEPTH} levels deep.`);
+  }
+  if (hasProtoKey(value)) throw new ConfigError("config", `${name}: "__proto__" cannot be a key. Rename it.`);
   const { error } = shape.safeParse(value, { error: message });
   const faults = error?.issues.flatMap((issue) => describe(issue, [], lenient)) ?? [];
   if (faults.length === 0) return value as T;

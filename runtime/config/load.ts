@@ -1,10 +1,10 @@
 import { basename, dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseJson, readTextFile } from "../core/document.js";
-import { ConfigError, LimitError } from "../core/errors.js";
+import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
-import { defined, isDeeperThan, isObject } from "../core/json.js";
-import { MAX_DEPTH, MiB } from "../core/limits.js";
+import { defined, isObject } from "../core/json.js";
+import { MiB } from "../core/limits.js";
 import { oneLine } from "../core/text.js";
 import { checkShape } from "./check.js";
 import type { Config, SkillsDir } from "./config.js";
@@ -61,9 +61,6 @@ function fromFile(file: ConfigFile, name: string, dir: string): Config {
 }
 
 function read(document: unknown, name: string, dir: string, editors: boolean): Config {
-  if (isDeeperThan(document, MAX_DEPTH)) {
-    throw new LimitError("limit", `${name} is nested more than ${MAX_DEPTH} levels deep.`);
-  }
   shape ??= configShape();
   return fromFile(checkShape(shape, unnested(document, editors), name, editors), name, dir);
 }

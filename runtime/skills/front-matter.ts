@@ -38,7 +38,7 @@ function split(lines: string[], firstLine: number): Entry[] {
 async function parseYaml({ lines }: Entry): Promise<unknown> {
   const { parse } = await import("yaml");
   const indented = lines.map((text) => text.replace(/^\t+/, (tabs) => "  ".repeat(tabs.length)));
-  return parse(`value: ${indented.join("\n")}`, { logLevel: "error", uniqueKeys: false }).value;
+  return parse(`value: ${indented.join("\n  ")}`, { logLevel: "error", uniqueKeys: false }).value;
 }
 
 /** Unquoted text is taken as it stands, so that a colon, a bracket or a `#` in it loses nothing. */

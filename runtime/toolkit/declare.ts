@@ -54,7 +54,7 @@ interface Portable {
 // Anthropic's rule for top-level keys, which is the strictest.
 const PORTABLE_KEY = /^[\w.-]{1,64}$/;
 const FOLDED = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const", "required"];
-const NAMES_KEYS = ["if", "then", "else", "dependencies", "dependentRequired", "dependentSchemas", "propertyNames"];
+const NAMES_KEYS = ["if", "then", "else", "dependentRequired", "dependentSchemas", "propertyNames"];
 
 const cache = new WeakMap<SchemaObject, Portable>();
 

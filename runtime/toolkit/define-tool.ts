@@ -1,10 +1,9 @@
 import { ConfigError } from "../core/errors.js";
-import { defined, isObject, jsonForm } from "../core/json.js";
+import { asText, defined, isObject, jsonForm } from "../core/json.js";
 import { checkOptions } from "../core/options.js";
 import type { Resume } from "../core/pause.js";
 import type { FileData } from "../core/reply.js";
 import { redact } from "../core/secrets.js";
-import { messageOf } from "../core/text.js";
 import { pausedResult, replyResult } from "../tool/result.js";
 import { type Caller, type ExecuteOptions, type Progress, scopeOf, type Tool, type ToolResult } from "../tool/tool.js";
 import { checkToolName, invalidArguments, ownChecks } from "./checks.js";
@@ -85,7 +84,9 @@ function contextFor(options: ExecuteOptions): ToolContext {
 
 /** What a tool's own code threw. How far it had come is unknown, whatever the error says of itself. */
 export function thrownResult(error: unknown): ToolResult<never> {
-  const output = `${redact(messageOf(error))}\nThe call may have taken effect.`;
+  const said =
+    typeof error === "object" && error ? (asText(Object(error).message) ?? "The tool failed.") : String(error);
+  const output = `${redact(said)}\nThe call may have taken effect.`;
   return { output, isError: true, metadata: { code: "failed", outcome: "unknown", thrown: true } };
 }
 

@@ -121,7 +121,13 @@ async function send(definition: Definition, method: string, args: JsonObject, sc
   url.search = [url.search.slice(1), form([...pairs, ...loose])].filter(Boolean).join("&");
   const [type, body] = hasBody ? payload(definition, args, rest) : [];
   const headers = defined({ "user-agent": `toolnexus-gen/${VERSION}`, "content-type": type as string });
-  const response = await new Http(url, { ...definition, query: undefined }).request({ url, method, headers, body, scope });
+  const response = await new Http(url, { ...definition, query: undefined }).request({
+    url,
+    method,
+    headers,
+    body,
+    scope,
+  });
   const reply = await readReply(response, { method, path: url.pathname }, { scope } as Call, "");
   // The reply's headers may hold cookies, and results are stored and shown.
   const result = replyResult({

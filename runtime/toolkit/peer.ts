@@ -1,3 +1,4 @@
+import { checkOutput } from "../client/output.js";
 import { Session } from "../client/session.js";
 import { peerTools } from "../client/tools.js";
 import type { ClientOptions } from "../client/types.js";
@@ -42,7 +43,7 @@ export async function open(spec: PeerSpec, life?: Scope): Promise<OpenPeer> {
   const peer = await openPeer(source, { client: options, protocol, timeout, signal: life?.signal });
   const contract = { ...peer.contract, name: spec.name ?? peer.contract.name };
   const connection = peer.connection ?? (await connectionFor(contract, options, true));
-  return { session: new Session(contract, options, connection), warnings: peer.warnings };
+  return { session: new Session(contract, options, connection, checkOutput), warnings: peer.warnings };
 }
 
 /** Throws if an entry of the peer's filter is neither an operation's name nor a tool's. */

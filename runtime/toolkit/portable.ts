@@ -1,13 +1,14 @@
 // One faulty declaration fails a whole request, so providers get a copy of a schema in the form that all accept.
 import type { JsonSchema, SchemaObject } from "../contract/contract.js";
 import { isSchema, mapSubschemas, pointerKeys, resolveRef } from "../contract/schema.js";
-import { asList, isObject } from "../core/json.js";
+import { asList, asTexts, isObject } from "../core/json.js";
 
 const TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
 // Where `true` and `false` are in common use. Elsewhere, some providers read only objects.
 const TAKES_BOOLEAN = /^(additional|unevaluated)/;
 
 const isCount = (value: unknown) => Number.isInteger(value) && (value as number) >= 0;
+const isKeyList = (value: unknown) => Array.isArray(value) && new Set(asTexts(value)).size === value.length;
 const isFilledList = (value: unknown) => Array.isArray(value) && value.length > 0;
 
 function isPattern(value: unknown): boolean {
@@ -28,10 +29,14 @@ const FORMS: [keywords: string, fits: (value: unknown) => boolean][] = [
   ["required", Array.isArray],
   ["pattern", isPattern],
   ["allOf anyOf oneOf prefixItems", (value) => isFilledList(value) && asList(value).every(isSchema)],
-  ["properties patternProperties dependentSchemas dependentRequired", isObject],
+  ["properties", isObject],
+  ["patternProperties dependentSchemas", (value) => isObject(value) && Object.values(value).every(isSchema)],
+  ["dependentRequired", (value) => isObject(value) && Object.values(value).every(isKeyList)],
   ["items contains not if then else propertyNames contentSchema", isSchema],
   ["additionalProperties unevaluatedProperties unevaluatedItems", isSchema],
-  ["$schema $id id $anchor $dynamicAnchor $dynamicRef $ref $defs definitions additionalItems nullable", () => false],
+  ["$schema $vocabulary id dependencies additionalItems nullable", () => false],
+  // `normalise` writes references anew.
+  ["$id $anchor $dynamicAnchor $dynamicRef $recursiveAnchor $recursiveRef $ref $defs definitions", () => false],
 ];
 const FORM_OF = new Map(FORMS.flatMap(([keywords, fits]) => keywords.split(" ").map((name) => [name, fits] as const)));
 
