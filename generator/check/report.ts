@@ -1,4 +1,4 @@
-import { isBreaking, NEW_OPERATION } from "../diff/change.js";
+import { isBreaking, NEW_INPUT, NEW_OPERATION } from "../diff/change.js";
 import { count, type Line } from "../terminal/style.js";
 import type { Review, ReviewedChange } from "./review.js";
 import { rewordingLines } from "./rewording.js";
@@ -22,6 +22,21 @@ function wrap(words: string[], indent: string): Line[] {
   return lines.map((line) => ["dim", line]);
 }
 
+/** Tells an operation's new optional inputs in one line. */
+function joinNewInputs(changes: ReviewedChange[]): ReviewedChange[] {
+  const byMethod = new Map<string | undefined, ReviewedChange[]>();
+  for (const change of changes.filter(({ message }) => message.endsWith(NEW_INPUT))) {
+    if (!byMethod.get(change.method)?.push(change)) byMethod.set(change.method, [change]);
+  }
+  return changes.flatMap((change) => {
+    const group = byMethod.get(change.method) ?? [];
+    if (group.length < 2 || !change.message.endsWith(NEW_INPUT)) return change;
+    if (change !== group[0]) return [];
+    const keys = group.map(({ message }) => message.slice(0, -NEW_INPUT.length - 1));
+    return { ...change, message: `${keys.join(", ")} are new optional inputs` };
+  });
+}
+
 /** One entry for each change, or for each that many operations share. */
 function safeLines(changes: ReviewedChange[]): Line[] {
   const groups = new Map<string, ReviewedChange[]>();
@@ -32,11 +47,10 @@ function safeLines(changes: ReviewedChange[]): Line[] {
     ...more,
     ...(before === undefined ? [] : rewordingLines(before, after ?? "", "      ")),
   ];
+  const single = changes.filter((change) => (groups.get(keyOf(change))?.length ?? 0) < SHARED);
   const shared = [...groups.values()].filter((group) => group.length >= SHARED);
   return [
-    ...changes.flatMap((change) =>
-      (groups.get(keyOf(change))?.length ?? 0) < SHARED ? entry(changeText(change), change) : [],
-    ),
+    ...joinNewInputs(single).flatMap((change) => entry(changeText(change), change)),
     ...shared.flatMap((group) => {
       const first = group[0] as ReviewedChange;
       const title =

@@ -1,4 +1,4 @@
-import { selectNames } from "../../runtime/config/filter.js";
+import { checkNames, filterTest } from "../../runtime/config/filter.js";
 import type { Contract } from "../../runtime/contract/contract.js";
 import { redact } from "../../runtime/core/secrets.js";
 import { oneLine } from "../../runtime/core/text.js";
@@ -51,14 +51,14 @@ export const command = defineCommand({
     await peer.connection?.close();
     // The source may hold credentials.
     const { source: _, operations: all, ...rest } = peer.contract;
-    const kept = new Set(
-      selectNames(
-        all.map(({ name }) => name),
-        { only: values.only },
-        "--only",
-      ),
+    const { only = ["*"] } = values;
+    checkNames(
+      only,
+      all.map(({ name }) => name),
+      "--only",
     );
-    const contract = { ...rest, operations: all.filter(({ name }) => kept.has(name)) };
+    const isKept = filterTest({ only });
+    const contract = { ...rest, operations: all.filter(({ name }) => isKept(name)) };
     if (values.json)
       sayJson(JSON.parse(JSON.stringify(contract), (_, value) => (typeof value === "string" ? redact(value) : value)));
     else show(listing(contract, all.length));

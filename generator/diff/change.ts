@@ -74,6 +74,9 @@ export function breaking(message: string): Change {
 /** The message for an operation that only the new contract has. */
 export const NEW_OPERATION = "the operation is new";
 
+/** How the message for a new optional key of an input ends. */
+export const NEW_INPUT = "is a new optional input";
+
 /** A change as it is shown to other programs. */
 export function publicChange({ refused: _, ...change }: DetailedChange): Change {
   return defined(change);

@@ -1,5 +1,4 @@
 import type { Contract, Operation } from "../../runtime/contract/contract.js";
-import { asObject } from "../../runtime/core/json.js";
 import { checkOptions } from "../../runtime/core/options.js";
 import { addressChanges, securityChanges, wireChanges } from "./access.js";
 import {
@@ -8,19 +7,23 @@ import {
   type Change,
   type DetailedChange,
   isBreaking,
+  NEW_INPUT,
   NEW_OPERATION,
   publicChange,
   safe,
 } from "./change.js";
 import { bindingChanges } from "./http.js";
 import { type SchemaDiff, schemaDiff } from "./schemas.js";
-import { canonical, changedKeys, fromTo, rewording } from "./words.js";
+import { canonical, fromTo, rewording } from "./words.js";
 
 /** How two contracts are compared. */
 export interface DiffOptions {
   /** The two were read from different deployments of one peer, so their addresses are not compared. */
   otherDeployment?: boolean | undefined;
 }
+
+/** MCP's hints, each with the value that it has where a tool does not give it. */
+const HINTS = { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true };
 
 /** What an operation that was only renamed is likely to keep. */
 function traitsOf({ name, description }: Operation): string[] {
@@ -72,17 +75,18 @@ function operationChanges(
   ];
   if (before.method !== after.method) changes.unshift(breaking(`the method is now named ${after.method}()`));
   if (before.http && after.http) {
-    const isNew = (field: string) =>
-      changes.some(({ path, message }) => path === `body.${field}` && message.endsWith("new optional input"));
-    changes.push(...bindingChanges(before.http, after.http, anywhere, (field) => !isNew(field)));
+    const added = new Set(changes.flatMap(({ path, message }) => (message.endsWith(NEW_INPUT) ? path : [])));
+    changes.push(...bindingChanges(before.http, after.http, anywhere, (field) => !added.has(`body.${field}`)));
   }
-  if (before.title !== after.title) changes.push(safe(fromTo("the title", before.title, after.title)));
+  if (before.title !== after.title) {
+    changes.push(safe(before.title ? fromTo("the title", before.title, after.title) : "the operation now has a title"));
+  }
   if (!before.deprecated !== !after.deprecated)
     changes.push(safe(`the operation is ${after.deprecated ? "now" : "no longer"} deprecated`));
   if (canonical(before.examples) !== canonical(after.examples)) changes.push(safe("the examples changed"));
-  const [had, has] = [asObject(before.annotations), asObject(after.annotations)];
-  for (const hint of changedKeys(had, has)) {
-    if (/^\w{1,40}Hint$/.test(hint)) changes.push(safe(fromTo(hint, had[hint], has[hint])));
+  for (const [hint, usual] of Object.entries(HINTS)) {
+    const [was, is] = [before, after].map(({ annotations }) => annotations?.[hint] ?? usual);
+    if (was !== is) changes.push(safe(fromTo(hint, undefined, is)));
   }
   return changes;
 }

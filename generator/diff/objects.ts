@@ -1,3 +1,4 @@
+import { NEW_INPUT } from "./change.js";
 import type { Goal } from "./goals.js";
 import type { Judge } from "./judge.js";
 import type { Members } from "./members.js";
@@ -30,7 +31,7 @@ function compareInputKey(
   const fresh = after.at(key);
   if (after.keys.has(key)) {
     if (!isNothing(judge, old) && !isAnything(judge, fresh)) goal.need(judge.fit(old, fresh), key);
-    if (!after.required.has(key)) goal.find({ breaking: false, key, text: "is a new optional input" });
+    if (!after.required.has(key)) goal.find({ breaking: false, key, text: NEW_INPUT });
   } else if (isNothing(judge, old)) {
     return;
   } else if (isNothing(judge, fresh) || (isAnything(judge, fresh) && (after.declares || isRoot))) {

@@ -1,11 +1,14 @@
-import { describe, expect, test } from "vitest";
-import { diffContracts } from "../../generator/diff/index.js";
-import { mapSubschemas } from "../../runtime/contract/schema.js";
-import { createCheck } from "../../runtime/contract/validate.js";
+import { describe, expect, test, vi } from "vitest";
+import { diffContracts } from "../../../generator/diff/index.js";
+import { mapSubschemas } from "../../../runtime/contract/schema.js";
+import { createCheck } from "../../../runtime/contract/validate.js";
 import { dice, edited, randomSchema, randomValue } from "./random.js";
 import { contractOf } from "./support.js";
 
-const PAIRS = Number(process.env.DIFF_PAIRS ?? 800);
+// The time limit on a check costs a thread for each value, and these patterns are all quick.
+vi.mock("#platform", async (original) => ({ ...(await original()), bounded: (work) => work() }));
+
+const PAIRS = Number(process.env.DIFF_PAIRS ?? 1500);
 const VALUES = 30;
 
 function randomRoot(roll) {
@@ -50,7 +53,6 @@ describe.each(["input", "output"])("random changes to an %s", (side) => {
       if (changes.length > 0) counts.safe++;
       counts.tried += tried;
     }
-    if (process.env.DIFF_PAIRS) console.log(side, counts);
     // The search does find such values, so calling everything safe would fail above, and the reverse fails here.
     expect(counts.shown).toBeGreaterThan(counts.breaking * 0.25);
     expect(counts.safe).toBeGreaterThan(PAIRS * 0.1);
