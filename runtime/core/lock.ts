@@ -1,27 +1,70 @@
-import { mkdir, rmdir, stat } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { Scope } from "./scope.js";
 
-const POLL_MS = 15;
+const RENEW_MS = 2000;
+const STALE_MS = 10_000;
+const POLL_MS = 20;
+
+const host = () => process.getBuiltinModule("node:os").hostname();
+
+function isGone(holder: string, renewed: number): boolean {
+  const [, pid, place] = holder.split(" ");
+  if (place !== host()) return false;
+  // A restarted container gives the new process the old one's id.
+  if (Number(pid) === process.pid) return renewed < Date.now() - process.uptime() * 1000;
+  try {
+    process.kill(Number(pid), 0);
+    return false;
+  } catch (error) {
+    return Object(error).code === "ESRCH";
+  }
+}
 
 /**
- * Runs `work` while no other process or call holds the lock at `path`. A lock that is older than `staleMs` was left
- * by a process that died, and is taken over, so `work` must take less than that.
+ * Waits for the lock at `path`, and holds it for as long as this process lives and renews it. Gives the function that
+ * lets go. Two can hold it after a freeze, so it is for taking turns, and never what keeps data safe.
+ * With `refusal`, it throws that once the holder is seen to be alive, and does not wait its turn.
  */
-export async function withFileLock<T>(path: string, work: () => Promise<T>, staleMs = 60_000): Promise<T> {
+export async function lockFile(
+  path: string,
+  context?: { signal: AbortSignal },
+  refusal?: () => Error,
+): Promise<() => Promise<void>> {
+  let mine = `${crypto.randomUUID()} ${process.pid} ${host()}`;
+  const holder = () => readFile(path, "utf8").catch(() => "");
+  let firstSeen: number | undefined;
   for (;;) {
     try {
-      await mkdir(path);
+      // An empty file needs no room, so the lock can be had on a full disk too.
+      await writeFile(path, "", { flag: "wx", mode: 0o600 });
+      await writeFile(path, mine).catch(() => {
+        mine = "";
+      });
       break;
     } catch (error) {
       if (Object(error).code !== "EEXIST") throw error;
     }
-    const held = await stat(path).catch(() => undefined);
-    if (held && Date.now() - held.mtimeMs > staleMs) await rmdir(path).catch(() => {});
-    else await sleep(POLL_MS);
+    const other = await holder();
+    const renewed = (await stat(path).catch(() => undefined))?.mtimeMs ?? Date.now();
+    const abandoned = Date.now() - renewed > STALE_MS || isGone(other, renewed);
+    firstSeen ??= renewed;
+    if (refusal && !abandoned && renewed !== firstSeen) throw refusal();
+    if (abandoned && other === (await holder())) await rm(path, { force: true });
+    else await (context ? Scope.of(context.signal) : new Scope()).sleep(POLL_MS);
   }
+  const timer = setInterval(() => utimes(path, new Date(), new Date()).catch(() => {}), RENEW_MS).unref();
+  return async () => {
+    clearInterval(timer);
+    if ((await holder()) === mine) await rm(path, { force: true });
+  };
+}
+
+/** Runs `work` while no other process or call holds the lock at `path`. */
+export async function withFileLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  const unlock = await lockFile(path);
   try {
     return await work();
   } finally {
-    await rmdir(path).catch(() => {});
+    await unlock();
   }
 }

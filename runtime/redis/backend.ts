@@ -176,8 +176,7 @@ export class RedisBackend implements Backend {
 
   /** Takes in a write to a task, whichever node made it. */
   #learn(id: string, seq: number, revision: number, updates: TaskUpdate[]): void {
-    const lease = this.#leases.get(id);
-    if (lease && !lease.released && revision > lease.task.revision) lease.lose();
+    this.#leases.get(id)?.sees(revision);
     this.#watches.tell(id, seq, updates);
   }
 

@@ -70,6 +70,11 @@ export class RedisLease implements Lease {
     this.scope.abort(leaseLost());
   }
 
+  /** Takes in the news of a write. Once the run is storing its outcome, that may be its own write, and it will find out. */
+  sees(revision: number): void {
+    if (!this.#ending && revision > this.task.revision) this.lose();
+  }
+
   /** Sends nothing more by itself, and gives the updates that the run's last write must carry. */
   async unsent(): Promise<TaskUpdate[]> {
     this.#ending = true;

@@ -104,7 +104,9 @@ export class Link {
 
   /** Runs a script. Those of one turn of the event loop go out in one packet. */
   run<Name extends keyof Replies>(name: Name, ...args: (string | number)[]): Promise<Replies[Name]> {
-    if (!this.#corked && this.#redis.status === "ready") {
+    if (this.#redis.status !== "ready")
+      return Promise.reject(new Error(`No connection to Redis at ${this.#url.host}.`));
+    if (!this.#corked) {
       const { stream } = this.#redis;
       this.#corked = true;
       stream.cork();

@@ -2,12 +2,12 @@ import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { FileConversationStore } from "../conversations/file.js";
 import type { ConversationStore } from "../conversations/store.js";
-import { ConfigError } from "../core/errors.js";
+import { ConfigError, ToolnexusError } from "../core/errors.js";
 import { isObject, tryJson } from "../core/json.js";
+import { lockFile } from "../core/lock.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { digest, fileEntry, fileId, readName, type TaskFile } from "./file-names.js";
 import { isMissing, UNFINISHED, writeAtomic } from "./files.js";
-import { lockFolder } from "./folder-lock.js";
 import { checkFormat, DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
 import { type Entry, TaskIndex } from "./task-index.js";
 
@@ -50,7 +50,11 @@ export class FileTaskStore implements TaskStore {
 
   async open(): Promise<void> {
     await mkdir(this.#dir, { recursive: true, mode: 0o700 });
-    this.#unlock = await lockFolder(this.#dir);
+    const advice = "Stop that one first, or use Redis to share tasks between processes.";
+    const inUse = () =>
+      new ToolnexusError("store", `Another server is using the task store in ${this.#dir}. ${advice}`);
+    // Two servers on one folder would each run its tasks.
+    this.#unlock = await lockFile(join(this.#dir, "server.lock"), undefined, inUse);
     this.#index = undefined;
     await this.#current();
   }
@@ -80,6 +84,7 @@ export class FileTaskStore implements TaskStore {
     await writeAtomic(join(this.#dir, entry.body.name), JSON.stringify(task));
     const old = (await this.#current()).put(entry);
     if (old && old.body.name !== entry.body.name) await this.#remove(old.body.name);
+    await this.#current();
   }
 
   async list(owner: string, query: StoreQuery): Promise<TaskMatches> {

@@ -9,8 +9,9 @@ import {
   checkFormat,
   conversationKey,
   isRunnable,
-  ownedKey,
+  messageKey,
   ownerOf,
+  revise,
   type StoredTask,
   type StoreQuery,
   snapshot,
@@ -100,10 +101,8 @@ export class LocalBackend implements Backend {
   }
 
   create(task: StoredTask, watcher?: Watcher): Promise<string | undefined> {
-    const owner = ownerOf(task);
-    const messageId = task.history[0]?.messageId ?? task.id;
-    return this.#alone(ownedKey(owner, messageId), async () => {
-      const earlier = await this.#store.findByMessage(owner, messageId);
+    return this.#alone(messageKey(task), async () => {
+      const earlier = await this.#store.findByMessage(ownerOf(task), task.history[0]?.messageId ?? task.id);
       if (earlier !== undefined && (await this.get(earlier))) return earlier;
       const { concurrency, maxQueued, maxPaused } = this.#host;
       if (this.#jobs.size + this.#arriving >= concurrency + maxQueued) throw tooMany("queued");
@@ -277,13 +276,9 @@ export class LocalBackend implements Backend {
   #claim(job: Job): Promise<boolean> {
     return this.#alone(job.task.id, async () => {
       if (this.#jobs.get(job.task.id) !== job) return false;
-      const { revision, starts = 0, status } = job.task;
-      const next: StoredTask = {
-        ...job.task,
-        revision: revision + 1,
-        starts: starts + 1,
-        status: { state: "working", timestamp: status.timestamp },
-      };
+      const next = revise(job.task);
+      next.starts = (next.starts ?? 0) + 1;
+      next.status = { state: "working", timestamp: next.status.timestamp };
       await this.#save(next);
       job.task = snapshot(next);
       return true;

@@ -2,6 +2,7 @@ import { isFinal } from "../a2a/model.js";
 import { MemoryConversationStore } from "../conversations/memory.js";
 import type { ConversationStore } from "../conversations/store.js";
 import { LimitError } from "../core/errors.js";
+import type { JsonObject } from "../core/json.js";
 import { MiB } from "../core/limits.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { conversationKey, DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
@@ -13,9 +14,31 @@ export interface MemoryTaskStoreOptions {
   maxAge?: number | undefined;
   /** How many ended tasks are kept. Default: 50,000. */
   maxTasks?: number | undefined;
-  /** The most JSON, in characters, of ended tasks, and again of the others. Default: 256 MiB. */
+  /** About how much the ended tasks may hold together, and the others again. Default: 256 MiB. */
   maxBytes?: number | undefined;
 }
+
+/** A task as text, or as it is with about the length that its text would have. */
+type Body = string | { task: StoredTask; length: number };
+
+/** Up to this length, text takes much less room than objects. Past it, copying the content is the greater cost. */
+const SMALL = 16 * 1024;
+
+function lengthOf(value: unknown): number {
+  if (typeof value === "string") return value.length + 8;
+  if (typeof value !== "object" || value === null) return 8;
+  let length = 8;
+  if (Array.isArray(value)) for (const item of value) length += lengthOf(item);
+  else for (const key in value) length += key.length + lengthOf((value as JsonObject)[key]);
+  return length;
+}
+
+function bodyOf(task: StoredTask): Body {
+  const length = lengthOf(task);
+  return length < SMALL && isFinal(task.status.state) ? JSON.stringify(task) : { task, length };
+}
+
+const taskOf = (body: Body): StoredTask => (typeof body === "string" ? JSON.parse(body) : body.task);
 
 /** Keeps tasks and conversations in this process. The default store. */
 export class MemoryTaskStore implements TaskStore {
@@ -33,8 +56,7 @@ export class MemoryTaskStore implements TaskStore {
   readonly #chats = new MemoryConversationStore();
   /** The conversations that have unfinished tasks. They are not dropped, however long those wait. */
   readonly #inUse = new Map<string, { tasks: number; release?: () => void }>();
-  // As text, a task takes less room than as objects, and no later change to it can reach the store.
-  readonly #index = new TaskIndex<string>();
+  readonly #index = new TaskIndex<Body>();
   readonly #bytes = { ended: 0, unfinished: 0 };
   readonly #maxAge: number;
   readonly #maxTasks: number;
@@ -50,11 +72,11 @@ export class MemoryTaskStore implements TaskStore {
 
   async get(id: string): Promise<StoredTask | undefined> {
     const entry = this.#current().get(id);
-    return entry && JSON.parse(entry.body);
+    return entry && taskOf(entry.body);
   }
 
   async save(task: StoredTask): Promise<void> {
-    const entry = entryOf(task, JSON.stringify(task));
+    const entry = entryOf(task, bodyOf(task));
     // Only a caller's message is refused. What a run has made is always kept.
     if (entry.state === "submitted" && !this.#fits(entry)) {
       throw new LimitError("limit", "The server has no room for more unfinished tasks.");
@@ -77,7 +99,7 @@ export class MemoryTaskStore implements TaskStore {
   }
 
   async unfinished(): Promise<StoredTask[]> {
-    return this.#index.unfinished().map((entry) => JSON.parse(entry.body));
+    return this.#index.unfinished().map((entry) => taskOf(entry.body));
   }
 
   #use(conversation: string, change: number): void {
@@ -87,16 +109,16 @@ export class MemoryTaskStore implements TaskStore {
     else if (this.#inUse.delete(conversation)) use.release?.();
   }
 
-  #fits({ id, body }: Entry<string>): boolean {
+  #fits({ id, body }: Entry<Body>): boolean {
     return this.#bytes.unfinished + body.length - (this.#index.get(id)?.body.length ?? 0) <= this.#maxBytes;
   }
 
-  #count(entry: Entry<string> | undefined, sign: number): void {
+  #count(entry: Entry<Body> | undefined, sign: number): void {
     if (entry) this.#bytes[isFinal(entry.state) ? "ended" : "unfinished"] += sign * entry.body.length;
   }
 
   /** The index, without the tasks that are past a limit. The latest to end stays, whatever its size. */
-  #current(): TaskIndex<string> {
+  #current(): TaskIndex<Body> {
     const oldest = Date.now() - this.#maxAge;
     for (;;) {
       const entry = this.#index.evict(oldest, this.#bytes.ended > this.#maxBytes ? 1 : this.#maxTasks);

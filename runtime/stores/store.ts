@@ -56,7 +56,7 @@ export interface TaskMatches {
  */
 export interface TaskStore {
   get(id: string): Promise<StoredTask | undefined>;
-  /** Replaces the task with this id. Once it resolves, the task counts as safe. */
+  /** Replaces the task with this id. Once it resolves, the task counts as safe. Nothing changes `task` afterwards. */
   save(task: StoredTask): Promise<void>;
   /** The tasks of the caller with the id `owner`, which is empty on a server with no `auth`. */
   list?(owner: string, query: StoreQuery): Promise<TaskMatches>;
@@ -94,9 +94,22 @@ export function messageKey(task: StoredTask): string {
   return ownedKey(ownerOf(task), task.history[0]?.messageId ?? task.id);
 }
 
+let stampedAt = 0;
+let stamp = "";
+
+/** The time, as A2A writes it. Formatting costs more than the rest of a status, so it is done once a millisecond. */
+export function timestamp(): string {
+  const now = Date.now();
+  if (now !== stampedAt) {
+    stampedAt = now;
+    stamp = new Date(now).toISOString();
+  }
+  return stamp;
+}
+
 /** When a task's status last changed, in milliseconds since 1970. */
 export function changedAt({ status }: Task): number {
-  return Date.parse(status.timestamp ?? "") || Date.now();
+  return (status.timestamp === stamp ? stampedAt : Date.parse(status.timestamp ?? "")) || Date.now();
 }
 
 /** Whether a task is running or waits for its turn. */
@@ -110,8 +123,18 @@ export function newestFirst(a: ListPlace, b: ListPlace): number {
 }
 
 /** A copy that later updates to `task` do not reach. */
-export function snapshot<T extends Task>(task: T): T {
-  return { ...task, artifacts: task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] })) };
+export function snapshot(task: StoredTask): StoredTask {
+  // Every key is named, in one order, since spreading objects of many shapes is several times slower.
+  const { format, revision, id, contextId, caller, status, history, starts, pausedUntil, held, work } = task;
+  const artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
+  return { format, revision, id, contextId, caller, status, artifacts, history, starts, pausedUntil, held, work };
+}
+
+/** The next revision of a task, to be changed before it is stored. */
+export function revise(task: StoredTask): StoredTask {
+  const next = snapshot(task);
+  next.revision++;
+  return next;
 }
 
 /** Throws where `what` was stored in a later form than this version reads. */

@@ -62,7 +62,7 @@ class Context implements TaskContext {
   }
 
   get data(): unknown {
-    return dataOf(this.message.parts);
+    return jsonForm(dataOf(this.message.parts));
   }
 
   get files(): FileData[] {

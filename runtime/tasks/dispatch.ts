@@ -2,7 +2,7 @@ import type { Message } from "../a2a/model.js";
 import { dataOf, textOf } from "../a2a/parts.js";
 import type { ConversationStore } from "../conversations/store.js";
 import { ConfigError } from "../core/errors.js";
-import { asText, isObject } from "../core/json.js";
+import { asText, isObject, jsonForm } from "../core/json.js";
 import { suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
 import type { StoredTask } from "../stores/store.js";
@@ -110,7 +110,7 @@ export class Dispatcher {
       }
       answer = parsed.value;
     }
-    return runCode(run, (task) => code(input, task), { answer, state: question.state });
+    return runCode(run, (task) => code(input, task), { answer, state: jsonForm(question.state) });
   }
 
   /** The skill that an answer to `#whichSkill` names. */

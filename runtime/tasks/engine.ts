@@ -11,7 +11,7 @@ import { LimitError, ToolnexusError } from "../core/errors.js";
 import { traceContext } from "../core/trace.js";
 import type { Backend, Watcher } from "../stores/backend.js";
 import { warn } from "../stores/persist.js";
-import { FORMAT, ownerOf, type StoredTask } from "../stores/store.js";
+import { FORMAT, ownerOf, type StoredTask, timestamp } from "../stores/store.js";
 import type { Dispatcher } from "./dispatch.js";
 import { TaskError } from "./errors.js";
 import { Follower, type Following } from "./follower.js";
@@ -20,7 +20,7 @@ import type { Lifecycle } from "./lifecycle.js";
 import { approvalsOf, operatorAnswers } from "./operator.js";
 import { listTasks } from "./paging.js";
 import type { SendResult, TaskApproval, TaskPage, TaskQuery, TaskRequest, TaskService } from "./service.js";
-import { APPROVAL, directReply, timestamp, type Work } from "./work.js";
+import { APPROVAL, directReply, type Work } from "./work.js";
 
 /** The most messages in one task. */
 const MAX_HISTORY = 2000;
@@ -39,6 +39,25 @@ function refusal(error: unknown): never {
   warn("The task store failed", error);
   throw new TaskError("UNAVAILABLE", "The task store is not available. Try again shortly.", error);
 }
+
+/** A caller's message as its task keeps it. */
+function filed(sent: Message, taskId: string, contextId: string): Message {
+  const { messageId, role, parts, metadata, extensions, referenceTaskIds } = sent;
+  return {
+    messageId: messageId || crypto.randomUUID(),
+    role,
+    parts,
+    contextId,
+    taskId,
+    metadata,
+    extensions,
+    referenceTaskIds,
+  };
+}
+
+// Some callers give every answer the same id, and a new answer must not be lost for that.
+const isRepeat = (sent: Message, earlier: Message) =>
+  sent.messageId === earlier.messageId && JSON.stringify(sent.parts) === JSON.stringify(earlier.parts);
 
 const isHeld = ({ message }: TaskStatus) => message?.metadata?.waitingFor === APPROVAL;
 
@@ -144,7 +163,10 @@ export class Engine implements TaskService {
   }
 
   /** Follows the task that `find` gives. Each call of `watch` starts afresh, and gives the watcher to read it with. */
-  async #follow(following: Following, find: (watch: (id: string) => Watcher) => Promise<Task>): Promise<SendResult> {
+  async #follow(
+    following: Following,
+    find: (watch: (id: string) => Watcher) => Promise<StoredTask>,
+  ): Promise<SendResult> {
     let watched: { id: string; follower: Follower } | undefined;
     const unwatch = () => {
       if (!watched) return;
@@ -180,8 +202,7 @@ export class Engine implements TaskService {
   ): Promise<StoredTask> {
     this.#life.checkAccepting();
     if (!this.#accepts) throw new TaskError("UNAVAILABLE", "This node only works on tasks. Send them to another.");
-    const messageId = sent.messageId || crypto.randomUUID();
-    if (sent.taskId) return this.#answer({ ...sent, messageId }, sent.taskId, request, watch);
+    if (sent.taskId) return this.#answer(sent, sent.taskId, request, watch);
     const skill = await this.#dispatcher.accept(sent);
     const id = crypto.randomUUID();
     const contextId = sent.contextId || crypto.randomUUID();
@@ -193,7 +214,7 @@ export class Engine implements TaskService {
       caller: request.caller,
       status: { state: "submitted", timestamp: timestamp() },
       artifacts: [],
-      history: [{ ...sent, messageId, taskId: id, contextId }],
+      history: [filed(sent, id, contextId)],
       work: { skill, trace: traceOf(request) } satisfies Work,
     };
     for (;;) {
@@ -212,7 +233,7 @@ export class Engine implements TaskService {
       if (sent.contextId && sent.contextId !== contextId) {
         throw new TaskError("INVALID_PARAMS", "The message's contextId is not that of its task.");
       }
-      if (history.some(({ messageId }, at) => at > 0 && messageId === sent.messageId)) return task;
+      if (history.some((earlier, at) => at > 0 && isRepeat(sent, earlier))) return task;
       if (!isPaused(status.state)) {
         const why = isFinal(status.state)
           ? "has ended"
@@ -224,7 +245,7 @@ export class Engine implements TaskService {
       if (history.length >= MAX_HISTORY) {
         throw new TaskError("UNSUPPORTED_OPERATION", `A task holds at most ${MAX_HISTORY} messages. Start a new one.`);
       }
-      const message = { ...sent, contextId };
+      const message = filed(sent, id, contextId);
       const next = await this.#ledger.reopen(task, { message, caller: request.caller, trace: traceOf(request) });
       if (next) return next;
     }

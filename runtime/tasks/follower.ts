@@ -1,6 +1,6 @@
-import { applyUpdate, isSettled, type Task, type TaskEvent, type TaskStatus, type TaskUpdate } from "../a2a/model.js";
+import { applyUpdate, isSettled, type TaskEvent, type TaskStatus, type TaskUpdate } from "../a2a/model.js";
 import type { Scope } from "../core/scope.js";
-import { snapshot } from "../stores/store.js";
+import { type StoredTask, snapshot } from "../stores/store.js";
 import { publicTask } from "./ledger.js";
 import type { SendResult } from "./service.js";
 import { directReply } from "./work.js";
@@ -36,7 +36,7 @@ export class Follower {
   readonly watcher = (update: TaskUpdate): void => this.#take(update);
 
   /** Resolves to the task, or its direct reply, once it settles. Rejects if `scope` stops or `onEvent` throws. */
-  follow(start: Task, { scope, onEvent, unseen, pastPause, until }: Following): Promise<SendResult> {
+  follow(start: StoredTask, { scope, onEvent, unseen, pastPause, until }: Following): Promise<SendResult> {
     const task = snapshot(start);
     const settles = (status: TaskStatus) => (until ? until(status) : isSettled(status.state));
     let held: TaskEvent[] | undefined = onEvent && [{ type: "task", task: publicTask(start) }];

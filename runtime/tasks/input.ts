@@ -1,7 +1,7 @@
 import type { Message } from "../a2a/model.js";
 import { dataOf, textOf } from "../a2a/parts.js";
 import type { JsonSchema } from "../contract/contract.js";
-import { asObject, asTexts, isObject, tryJson } from "../core/json.js";
+import { asObject, asTexts, isObject, jsonForm, tryJson } from "../core/json.js";
 import { oneLine } from "../core/text.js";
 import type { AdaptedSchema, Parsed } from "../toolkit/schema.js";
 
@@ -29,7 +29,8 @@ export function textInput({ parts }: Message): { task: string } {
  */
 export async function readValue({ parts }: Message, schema: AdaptedSchema, asked: boolean): Promise<Parsed> {
   const data = dataOf(parts);
-  if (data !== undefined) return schema.parse(data);
+  // Code gets a copy, so that what it does to its input does not reach the task's history.
+  if (data !== undefined) return schema.parse(jsonForm(data));
   const text = textOf(parts).trim();
   const json = tryJson(text);
   if (isObject(json)) return schema.parse(json);
@@ -55,7 +56,7 @@ export function yesOrNo(text: string): boolean | undefined {
 /** An answer as it was given: its data, else its text. */
 export function plainAnswer({ parts }: Message): unknown {
   const data = dataOf(parts);
-  return data === undefined ? textOf(parts) : data;
+  return data === undefined ? textOf(parts) : jsonForm(data);
 }
 
 /** A schema in words, for a caller that can read only text. */

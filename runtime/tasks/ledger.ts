@@ -1,8 +1,8 @@
-import { isFinal, type Message, type Task } from "../a2a/model.js";
+import { isFinal, type Message, type Task, type TaskStatus } from "../a2a/model.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { Backend, Lease } from "../stores/backend.js";
 import { warn } from "../stores/persist.js";
-import { DAY, type StoredTask } from "../stores/store.js";
+import { DAY, revise, type StoredTask } from "../stores/store.js";
 import type { TaskEnd, TaskServiceOptions } from "./options.js";
 import { isRetracted } from "./output.js";
 import { type Outcome, statusUpdate, type Work, workOf } from "./work.js";
@@ -10,6 +10,14 @@ import { type Outcome, statusUpdate, type Work, workOf } from "./work.js";
 /** A task without what only the server may know. */
 export function publicTask({ id, contextId, status, artifacts, history }: Task): Task {
   return { id, contextId, status, artifacts: artifacts.filter((artifact) => !isRetracted(artifact)), history };
+}
+
+/** The next revision of a task, with a new status and nothing left of its last run or pause. */
+function moved(task: StoredTask, status: TaskStatus): StoredTask {
+  const next = revise(task);
+  next.status = status;
+  next.starts = next.pausedUntil = next.held = next.work = undefined;
+  return next;
 }
 
 /** The operator's only news of a failure, where there is no `onTask`. */
@@ -34,12 +42,12 @@ export class Ledger {
   /** The write that ends or pauses a task, which is safe to try again. It gives the new task if it took effect. */
   settling(task: StoredTask, outcome: Outcome, work: Work = {}, by?: Lease): () => Promise<StoredTask | undefined> {
     const { question, result, error } = outcome;
-    const { format, id, contextId, caller, artifacts, history } = task;
+    const { id, caller } = task;
     const update = statusUpdate(task, outcome);
     const { status } = update;
-    const next: StoredTask = { format, revision: task.revision + 1, id, contextId, status, artifacts, history };
+    const next = moved(task, status);
     // Claims are for the run, and are not kept after it.
-    if (caller) next.caller = question ? caller : { id: caller.id };
+    if (caller && !question) next.caller = { id: caller.id };
     if (question) {
       next.work = { skill: work.skill, inputAt: work.inputAt, question } satisfies Work;
       next.pausedUntil = Date.now() + this.#pauseTimeout;
@@ -57,19 +65,12 @@ export class Ledger {
     task: StoredTask,
     { message, caller = task.caller, ...work }: Work & { message?: Message; caller?: StoredTask["caller"] },
   ): Promise<StoredTask | undefined> {
-    const { format, id, contextId, artifacts, history, status } = task;
+    const { history, status } = task;
     const update = statusUpdate(task, { state: "submitted" });
-    const next: StoredTask = {
-      format,
-      revision: task.revision + 1,
-      id,
-      contextId,
-      caller,
-      status: update.status,
-      artifacts,
-      history: message ? [...history, ...(status.message ? [status.message] : []), message] : history,
-      work: { ...workOf(task), ...work },
-    };
+    const next = moved(task, update.status);
+    next.caller = caller;
+    next.work = { ...workOf(task), ...work };
+    if (message) next.history = [...history, ...(status.message ? [status.message] : []), message];
     return (await this.backend.replace(next, [update], () => {})) ? next : undefined;
   }
 

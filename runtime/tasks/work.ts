@@ -2,7 +2,7 @@ import type { Message, Part, TaskState, TaskStatus, TaskUpdate } from "../a2a/mo
 import type { JsonSchema } from "../contract/contract.js";
 import type { Pending } from "../core/pause.js";
 import type { RunResult } from "../loop/result.js";
-import type { StoredTask } from "../stores/store.js";
+import { type StoredTask, timestamp } from "../stores/store.js";
 
 /** Where a conversation stood when a run in it paused, or `copy` for a run that is in a copy of it already. */
 export type Mark = { length: number; state: unknown } | "copy";
@@ -61,19 +61,6 @@ export function failure(text: string, error: unknown, result?: RunResult): Outco
 export function asking(question: Question, parts: Part[], { schema, url }: Pick<Pending, "schema" | "url">): Outcome {
   const metadata = schema === undefined && url === undefined ? undefined : { schema, url };
   return { state: url === undefined ? "input-required" : "auth-required", parts, metadata, question };
-}
-
-let stampedAt = 0;
-let stamp = "";
-
-/** The time, as A2A writes it. Formatting costs more than the rest of a status, so it is done once a millisecond. */
-export function timestamp(): string {
-  const now = Date.now();
-  if (now !== stampedAt) {
-    stampedAt = now;
-    stamp = new Date(now).toISOString();
-  }
-  return stamp;
 }
 
 /** A change of status. A message with no `taskId` is a direct reply. */

@@ -3,7 +3,7 @@ import { AbortError, ToolnexusError } from "../core/errors.js";
 import { type Span, traced } from "../core/trace.js";
 import type { Lease } from "../stores/backend.js";
 import { persist, warn } from "../stores/persist.js";
-import { type StoredTask, snapshot } from "../stores/store.js";
+import { revise } from "../stores/store.js";
 import type { Dispatcher } from "./dispatch.js";
 import type { Ledger } from "./ledger.js";
 import { Output } from "./output.js";
@@ -54,9 +54,10 @@ export class Worker {
   async #run(lease: Lease, span: Span | undefined): Promise<void> {
     const { task, scope } = lease;
     const { starts = 1 } = task;
-    const before = snapshot(task);
+    const untouched = revise(task);
     const { backend } = this.#ledger;
-    const work: Work = { ...workOf(task) };
+    const { skill, inputAt, question, answers } = workOf(task);
+    const work: Work = { skill, inputAt, question, answers };
     const output = new Output(task, (update) => lease.publish(update));
     const repeatable = this.#dispatcher.repeatable(task);
     const began = !scope.reason;
@@ -79,8 +80,8 @@ export class Worker {
     }
     if (!outcome) {
       // An orderly hand-over does not count against the task, and leaves no half-made artifact.
-      const next: StoredTask = { ...before, revision: task.revision + 1, starts: starts - 1 };
-      await backend.replace(next, [], () => {}, lease);
+      untouched.starts = starts - 1;
+      await backend.replace(untouched, [], () => {}, lease);
       return;
     }
     const errorType = outcome.state === "failed" ? String(Object(outcome.error).code ?? "failed") : undefined;

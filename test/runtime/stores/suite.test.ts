@@ -156,6 +156,13 @@ for (const [kind, place] of Object.entries(STORES)) {
       expect(agent.ends).toHaveLength(1);
     });
 
+    test("a new answer is not dropped for having an earlier one's id", async () => {
+      const agent = await start({ handler: (task) => (task.text === "last" ? "done" : task.ask("More?")) });
+      const { id: taskId } = await agent.run("first", { messageId: "m" });
+      await agent.run("second", { taskId, messageId: "m" });
+      expect(answerOf(await agent.run("last", { taskId, messageId: "m" }))).toBe("done");
+    });
+
     test("cancel stops a running, a queued and a paused task, each once", async () => {
       const signals = [];
       const handler = (task) => (task.text === "ask" ? task.ask("?") : signals.push(task.signal) && forever());

@@ -1,0 +1,149 @@
+// Durable tasks: how throughput grows with nodes, what we cost over bare BullMQ, and a file store that is full of tasks.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Redis } from "ioredis";
+import { Pool } from "undici";
+import { hasRedis, startRedis } from "../../test/support/redis.ts";
+import { interleave, median, quick, type Row, repeat, scratch, startWorker } from "../harness.ts";
+
+const WIDTH = 32;
+const SLOTS = 50;
+const headers = { "content-type": "application/json", "a2a-version": "1.0" };
+
+async function startNode(kind: "ours" | "bare", store: string, name: string) {
+  const worker = await startWorker(new URL("node.ts", import.meta.url), kind, store, name, `${SLOTS}`);
+  const pool = new Pool(await worker.call<string>("url"));
+  const rpc = async (method: string, params: unknown) => {
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
+    return (await pool.request({ path: "/", method: "POST", headers, body })).body.text();
+  };
+  return {
+    ...worker,
+    rpc,
+    async submit(ms: number) {
+      const message = { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: `${ms}` }] };
+      assert.match(await rpc("SendMessage", { message, configuration: { returnImmediately: true } }), /SUBMITTED/);
+    },
+    stop: () => pool.destroy().then(worker.stop),
+  };
+}
+
+type Node = Awaited<ReturnType<typeof startNode>>;
+
+/** Tasks a second, from the first that `send` sends until `count` more have ended with the right result. */
+async function rate(nodes: Node[], count: number, send: () => Promise<unknown>): Promise<number> {
+  const done = async () => (await Promise.all(nodes.map((node) => node.call<number>("done")))).reduce((a, b) => a + b);
+  const target = (await done()) + count;
+  const started = performance.now();
+  await send();
+  while ((await done()) < target) await sleep(10);
+  return (count * 1000) / (performance.now() - started);
+}
+
+const overHttp = (nodes: Node[], count: number, ms: number) =>
+  rate(nodes, count, () => repeat(count, WIDTH, (i) => (nodes[i % nodes.length] as Node).submit(ms)));
+
+async function scaling(url: string): Promise<Row[]> {
+  const nodes: Node[] = [];
+  const rows: Row[] = [];
+  for (let count = 1; count <= 4; count++) {
+    nodes.push(await startNode("ours", url, "scaling"));
+    await overHttp(nodes, 200, 0);
+    rows.push({
+      work: `Redis, one-second tasks on ${count} ${count === 1 ? "node" : "nodes"} of ${SLOTS} slots`,
+      unit: "tasks/s",
+      ours: await overHttp(nodes, count * SLOTS * (quick ? 2 : 5), 1000),
+      beside: "every slot always busy",
+      theirs: count * SLOTS,
+      higher: true,
+      goal: { times: 0.9 },
+    });
+  }
+  await Promise.all(nodes.map((node) => node.stop()));
+  return rows;
+}
+
+async function emptyTasks(url: string): Promise<Row[]> {
+  const count = quick ? 1000 : 4000;
+  const pairOf = (kind: "ours" | "bare") => Promise.all([1, 2].map(() => startNode(kind, url, kind)));
+  const [ours, bare] = await Promise.all([pairOf("ours"), pairOf("bare")]);
+  const rates = await interleave({
+    ours: () => overHttp(ours, count, 0),
+    behindHttp: () => overHttp(bare, count, 0),
+    direct: () => rate(bare, count, () => Promise.all(bare.map((node) => node.call("add", count / 2, WIDTH / 2)))),
+  });
+
+  const redis = new Redis(url);
+  const use = async () => {
+    const info = await redis.info();
+    const read = (name: string) => Number(new RegExp(`^${name}:(.*)$`, "m").exec(info)?.[1]);
+    return { cpu: read("used_cpu_sys") + read("used_cpu_user"), bytes: read("used_memory") };
+  };
+  const before = await use();
+  await overHttp(ours, 2 * count, 0);
+  const after = await use();
+  redis.disconnect();
+  await Promise.all([...ours, ...bare].map((node) => node.stop()));
+
+  const row = {
+    work: "Redis, empty tasks sent to two nodes over HTTP",
+    unit: "tasks/s",
+    ours: rates.ours,
+    higher: true,
+  };
+  return [
+    { ...row, beside: "bare BullMQ behind bare HTTP", theirs: rates.behindHttp, goal: { times: 0.5 } },
+    { ...row, beside: "bare BullMQ, with no HTTP", theirs: rates.direct, goal: { times: 0.5 } },
+    { work: "Redis, its own CPU per empty task", unit: "µs", ours: ((after.cpu - before.cpu) * 1e6) / (2 * count) },
+    { work: "Redis, its memory per ended empty task", unit: "bytes", ours: (after.bytes - before.bytes) / (2 * count) },
+  ];
+}
+
+async function fileStore(): Promise<Row[]> {
+  const dir = scratch();
+  const writer = await startNode("ours", `file:${dir}`, "file");
+  const written = quick ? 100 : 1000;
+  const perSecond = await overHttp([writer], written, 0);
+  await writer.stop();
+  const rows: Row[] = [{ work: "File store, empty tasks", unit: "tasks/s", ours: perSecond, higher: true }];
+
+  // Copies of a real task under new ids fill the folder in seconds.
+  const name = readdirSync(dir).find((file) => file.includes(".completed.")) as string;
+  const [id = "", text] = [name.split(".")[0], readFileSync(join(dir, name), "utf8")];
+  let stored = written;
+  for (const size of quick ? [1000] : [10_000, 100_000]) {
+    for (; stored < size; stored++) {
+      const copy = randomUUID();
+      const renamed = name.replace(id, copy).replace(/.{12}\.json$/, `${copy.slice(-12)}.json`);
+      writeFileSync(join(dir, renamed), text.replaceAll(id, copy));
+    }
+    const node = await startNode("ours", `file:${dir}`, "file");
+    const lists: number[] = [];
+    for (let i = 0; i < 5; i++) {
+      const started = performance.now();
+      assert.equal(JSON.parse(await node.rpc("ListTasks", {})).result.totalSize, size);
+      lists.push(performance.now() - started);
+    }
+    const work = `File store of ${size.toLocaleString("en")} tasks`;
+    rows.push(
+      { work: `${work}, start-up`, unit: "ms", ours: await node.call<number>("startMs"), goal: { under: 2000 } },
+      { work: `${work}, one page of a list`, unit: "ms", ours: median(lists), goal: { under: 200 } },
+    );
+    await node.stop();
+  }
+  return rows;
+}
+
+export default async (): Promise<Row[]> => {
+  const rows = await fileStore();
+  if (!hasRedis("the Redis benchmarks")) return rows;
+  const redis = await startRedis();
+  try {
+    return [...rows, ...(await scaling(redis.url)), ...(await emptyTasks(redis.url))];
+  } finally {
+    await redis.stop();
+  }
+};
