@@ -8,15 +8,7 @@ import { sourceLabel } from "../runtime/discover/source.js";
 import type { FileChange } from "./files.js";
 import { writeSnapshots } from "./output.js";
 import { configuredName, type Fresh, type ReadOptions, readTarget, snapshotOf } from "./peers.js";
-import {
-  findSettings,
-  openProject,
-  type Project,
-  type ProjectOptions,
-  sameName,
-  selectSnapshots,
-  withOverlay,
-} from "./project.js";
+import { findSettings, openProject, type Project, type ProjectOptions, sameName, withOverlay } from "./project.js";
 import { maskSource } from "./secrets/mask.js";
 import { isPeerName, type Snapshot } from "./snapshot.js";
 import { findTargets, sameSource, type Target, withAdditions } from "./sources.js";
@@ -148,7 +140,14 @@ async function fromSnapshots(project: Project, options: GenerateOptions): Promis
   if (options.name ?? options.only ?? options.headers ?? options.allowOrigins) {
     throw new ConfigError("usage", "--name, --only, --header and --allow-origin need a source.");
   }
-  const snapshots = await Promise.all(selectSnapshots(project, []).map((each) => withOverlay(project, each)));
+  if (project.snapshots.length === 0) {
+    const source = project.config?.peers.length ? project.config.path : "<url or file>";
+    throw new ConfigError(
+      "usage",
+      `${project.out} holds no snapshots to print. Give a source: toolnexus-gen ${source}`,
+    );
+  }
+  const snapshots = await Promise.all(project.snapshots.map((each) => withOverlay(project, each)));
   return snapshots.map((snapshot) => ({ snapshot, secrets: [], warnings: [] }));
 }
 

@@ -1,6 +1,6 @@
 import { dirname, join, relative, resolve } from "node:path";
 import type { Contract } from "../runtime/contract/contract.js";
-import { asObject, asTexts } from "../runtime/core/json.js";
+import { asObject, asTexts, tryJson } from "../runtime/core/json.js";
 import { oneLine } from "../runtime/core/text.js";
 import { addressOptions } from "../templates/client-module.js";
 import { clientNames } from "../templates/names.js";
@@ -61,6 +61,13 @@ function installStep(out: string): string | undefined {
   for (let dir = resolve(out); ; dir = dirname(dir)) {
     const has = (name: string) => fs.existsSync(join(dir, name));
     if (has("node_modules/toolnexus-gen/package.json")) return undefined;
+    // A package can import itself by name.
+    if (
+      has("package.json") &&
+      asObject(tryJson(fs.readFileSync(join(dir, "package.json"), "utf8"))).name === "toolnexus-gen"
+    ) {
+      return undefined;
+    }
     installer ??= Object.entries(INSTALLERS).find(([lock]) => has(lock))?.[1];
     if (dir === dirname(dir)) return `${installer ?? "npm install"} toolnexus-gen`;
   }

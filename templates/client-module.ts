@@ -22,7 +22,8 @@ export interface ModuleModel {
 
 const HINTS = { readOnlyHint: "read-only", destructiveHint: "destructive", idempotentHint: "idempotent" };
 
-function methodDoc({
+/** The doc comment of an operation's method. */
+export function methodDoc({
   name,
   method,
   title,
@@ -58,7 +59,10 @@ function credential(scheme: SecurityScheme): [type: string, about: string] {
   if (scheme.type === "apiKey") return ["string", `An API key, sent in the ${scheme.in} as \`${scheme.name}\`.`];
   if (scheme.type === "basic") return [`${RUNTIME}.BasicCredential`, "A user name and password."];
   if (scheme.type === "bearer") return ["string", "A bearer token."];
-  return [`string | ${RUNTIME}.OAuthClient`, "An OAuth access token, or a client that can get one."];
+  return [
+    `string | ${RUNTIME}.Auth`,
+    "An OAuth access token, or a function that gives one, such as `clientCredentials()`.",
+  ];
 }
 
 /** The options that say where a peer is, if its contract does not: one of them is then required. */
@@ -110,11 +114,13 @@ function contractValue({ operations, $defs, ...head }: Contract): string {
 export function clientModule(model: ModuleModel): string {
   const { contract } = model;
   const { factory, client, options } = clientNames(contract.name);
+  const untyped = contract.protocol === "a2a" && contract.operations.every(({ output }) => output === undefined);
+  const bind = untyped ? "bindUntyped" : "bind";
   const parameter = `options${addressOptions(contract).length > 0 ? "" : "?"}: ${options}`;
   return [
     `${header(`${contract.name}.contract.json`)}import * as ${RUNTIME} from "toolnexus-gen/client/${contract.protocol}";\n`,
     `/** Makes a client of ${contract.name}. It does no I/O until the first call. */\n` +
-      `export function ${factory}(${parameter}): ${client} {\n  return ${RUNTIME}.bind(contract, options);\n}\n`,
+      `export function ${factory}(${parameter}): ${client} {\n  return ${RUNTIME}.${bind}(contract, options);\n}\n`,
     clientInterface(model),
     ...optionTypes(contract),
     ...model.declarations,

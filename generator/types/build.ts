@@ -37,9 +37,12 @@ function valueType(value: unknown): TypeNode {
   return { is: "object", properties: Object.entries(value).map(property) };
 }
 
-function narrowed(name: string, kind: Kind): string {
-  if (kind === "object") return `Exclude<${name}, string | number | boolean | null | unknown[]>`;
-  return `Extract<${name}, ${kind === "array" ? "unknown[]" : kind}>`;
+/** The members of a named type that are of one kind. */
+function narrowed(name: string, kind: Kind, kinds: Kind[]): string {
+  if (kind !== "object" && kind !== "array") return `Extract<${name}, ${kind}>`;
+  // Asking whether a member is an array would make the compiler resolve its items, which may be this very type.
+  const scalars = kinds.filter((each) => each !== "object" && each !== "array");
+  return scalars.length > 0 ? `Exclude<${name}, ${scalars.join(" | ")}>` : name;
 }
 
 /** A short type that holds every value of `type`. Repeating the type itself would double the text at each level. */
@@ -147,7 +150,7 @@ function termType(term: Term, place: Place, context: Context): TypeNode {
       return valueType(term.value);
     case "named": {
       const name = context.nameOf(term.named);
-      return text(term.kind ? narrowed(name, term.kind) : name);
+      return text(term.kind ? narrowed(name, term.kind, term.facts.kinds) : name);
     }
     case "all": {
       const keyed = place === "keyed" || term.members.some((terms) => terms.every(declaresKeys));

@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { maskSource } from "../../generator/secrets/mask.js";
+import { fakeServer } from "../support/http.js";
+import { cli, project, tsx } from "../support/project.js";
+import { contents } from "./support.js";
+
+const KEY = "ghp_A1b2C3d4E5f6G7h8I9j0";
+
+test.for([
+  [{ headers: { Authorization: "Bearer hunter" } }, { headers: { Authorization: "Bearer ${P_TOKEN}" } }],
+  [{ headers: { "X-Api-Key": "a b", Other: KEY } }, { headers: { "X-Api-Key": "${P_API_KEY}", Other: "${P_OTHER}" } }],
+  [{ headers: { Authorization: "Bearer ${T:-hunter}" } }, { headers: { Authorization: "Bearer ${T}" } }],
+  [
+    { url: "https://me:p@ss@host/a?api_key=x1&v=2" },
+    { url: "https://me:${P_PASSWORD}@host/a?api_key=${P_API_KEY}&v=2" },
+  ],
+  [{ url: "https://hunter@host/s/Zm9vYmFyMTIzNDU2Nzg5MGFi/mcp" }, { url: "https://${P_USER}@host/s/${P_TOKEN}/mcp" }],
+  [
+    { env: { API_TOKEN: "hunter", DB: "pg://u:pw@db/x" } },
+    { env: { API_TOKEN: "${API_TOKEN}", DB: "pg://u:${P_PASSWORD}@db/x" } },
+  ],
+  [{ args: ["--token", "a b", "--password=c&d"] }, { args: ["--token", "${P_TOKEN}", "--password=${P_PASSWORD}"] }],
+  [{ args: ["-e", "MY_SECRET=x", KEY] }, { args: ["-e", "MY_SECRET=${P_MY_SECRET}", "${P_TOKEN}"] }],
+  [{ args: ["--header", "Authorization:Bearer abc"] }, { args: ["--header", "Authorization:Bearer ${P_TOKEN}"] }],
+  [{ args: ['{"a":1,"apiKey":"x y"}'] }, { args: ['{"a":1,"apiKey":"${P_APIKEY}"}'] }],
+  [
+    { args: ["-c", "run --token one && run --token two"] },
+    { args: ["-c", "run --token ${P_TOKEN} && run --token ${P_TOKEN_2}"] },
+  ],
+])("masks %j", ([source, masked]) => {
+  expect(maskSource(source, "p").source).toEqual(masked);
+});
+
+test.for([
+  { url: "https://auth.example.com:8443/agents/0b1e7a52-6f3c-4d8e-9a77-5c2f1d0e9b34?version=2025-06-18" },
+  { url: "https://abcdefghij0123456789abcdefghij01.lambda-url.example/mcp" },
+  { url: "${PARTNER_URL}", headers: { Authorization: "Bearer ${TOKEN}", "X-Tenant": "acme" } },
+  { url: "https://${USER}:${PASSWORD}@host/?key=${KEY}" },
+  { env: { MAX_TOKENS: "4096", AUTH_ENABLED: "true", KEY_FILE: "k.pem", MODEL: "gpt-4o-2024-08-06" } },
+  {
+    command: "npx",
+    args: ["-y", "@acme/oauth-server-sqlite3@1.2", "--no-auth", "data", "--author", "me", "acme/auth:latest"],
+  },
+  { command: "/tmp/a1b2c3d4e5f6g7h8i9j0k1/node", args: ["postgres://me@db/app", "-e", "GITHUB_TOKEN"] },
+])("leaves %j as it is", (source) => {
+  expect(maskSource(source, "p")).toEqual({ source, secrets: [] });
+});
+
+/** An agent that repeats what it is sent, in its address and in its description. */
+async function echoingAgent() {
+  const server = await fakeServer(({ method, headers, json }) => {
+    const key = headers["x-api-key"];
+    if (method === "GET") {
+      const skills = [{ id: "greet", description: `For ${key}` }];
+      return { name: "echo", url: `${server.url}/rpc/${key}`, skills };
+    }
+    const result = { kind: "message", role: "agent", messageId: "m", parts: [{ kind: "text", text: "hello" }] };
+    return { jsonrpc: "2.0", id: json.id, result };
+  });
+  return server;
+}
+
+const CALLER =
+  'import { createEchoClient } from "./generated/echo.js"; console.log((await createEchoClient().greet("hi")).text);';
+
+test("a literal header that the peer echoes is in no file, and the client works once its variable is set", async () => {
+  const { url, requests } = await echoingAgent();
+  const cwd = project({ "main.ts": CALLER });
+  const run = await cli([url, "--header", `X-Api-Key: ${KEY}`], { cwd });
+  expect(run.stdout).toContain("${ECHO_API_KEY} for the header X-Api-Key");
+  expect(JSON.stringify([run, contents(cwd)])).not.toContain(KEY);
+  expect((await tsx(["main.ts"], { cwd, env: { ECHO_API_KEY: KEY } })).stdout).toBe("hello\n");
+  expect(requests.at(-1).path).toBe(`/rpc/${KEY}`);
+});
+
+test("a variable in the source stays a variable, in the peer's own address too", async () => {
+  const [first, second] = [await echoingAgent(), await echoingAgent()];
+  const cwd = project({ "main.ts": CALLER });
+  expect((await cli(["${PARTNER_URL}"], { cwd, env: { PARTNER_URL: first.url } })).code).toBe(0);
+  expect(JSON.parse(contents(cwd)["echo.contract.json"]).source).toEqual({ url: "${PARTNER_URL}" });
+  expect(JSON.stringify(contents(cwd))).not.toContain(first.url);
+  await tsx(["main.ts"], { cwd, env: { PARTNER_URL: second.url } });
+  expect(second.requests.at(-1).method).toBe("POST");
+});
+
+test("a server that prints its secret as it fails does not get it into the message", async () => {
+  const cwd = project({ "bad.js": "console.error(process.argv.join(' ')); process.exit(1);" });
+  const { code, stderr } = await cli(["--", process.execPath, "bad.js", "--token", "hunter22"], { cwd });
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("--token") });
+  expect(stderr).not.toContain("hunter22");
+});

@@ -1,0 +1,105 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { staleFiles } from "../../generator/output.js";
+import { openProject } from "../../generator/project.js";
+import { tempDir, writeFiles } from "../support/project.js";
+import { card, contents, generateIn } from "./support.js";
+
+const methods = ({ contracts }) =>
+  Object.fromEntries(contracts[0].operations.map(({ name, method }) => [name, method]));
+const stale = async (dir) => staleFiles(await openProject({ out: join(dir, "generated") }));
+
+test("printing from the snapshots gives the same bytes, with the source gone", async () => {
+  const dir = tempDir();
+  const schema = '{"type":"object","properties":{"__proto__":{"enum":[1e999,-0]},"2":{},"1":{}}}';
+  await generateIn(dir, { document: `{"tools":[{"name":"t","inputSchema":${schema}}]}` });
+  const before = contents(dir);
+  for (const file of ["peer.json", "generated/peer.ts", "generated/index.ts"]) rmSync(join(dir, file));
+  expect(await stale(dir)).toHaveLength(2);
+  await generateIn(dir);
+  expect(contents(dir)).toEqual(before);
+});
+
+test("a checkout's line ends and byte order marks make nothing stale, but an edit does", async () => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("a") });
+  const windows = Object.entries(contents(dir)).map(([file, text]) => [file, `\ufeff${text.replaceAll("\n", "\r\n")}`]);
+  writeFiles(join(dir, "generated"), Object.fromEntries(windows));
+  expect(await stale(dir)).toEqual([]);
+  expect((await generateIn(dir)).files.map(({ changed }) => changed)).toEqual([false, false, false]);
+  writeFiles(dir, { "generated/a.ts": `${contents(dir)["a.ts"]}// edit` });
+  expect(await stale(dir)).toEqual([join(dir, "generated/a.ts")]);
+});
+
+test.for(["a.ts", "a.contract.json", "index.ts"])("the user's own %s is never replaced", async (file) => {
+  const dir = tempDir();
+  writeFiles(dir, { [`generated/${file}`]: "{}" });
+  await expect(generateIn(dir, { document: card("a") })).rejects.toThrow("was not written by toolnexus-gen");
+  expect(contents(dir)).toEqual({ [file]: "{}" });
+});
+
+test("a method keeps its name when a rival arrives, and a peer keeps its files when it renames itself", async () => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("a", "get-user") });
+  const later = await generateIn(dir, { document: card("renamed", "getUser", "get-user") });
+  expect(methods(later)).toEqual({ "get-user": "getUser", getUser: expect.stringMatching(/^getUser_\w+$/) });
+  expect(Object.keys(contents(dir))).toEqual(["a.contract.json", "a.ts", "index.ts"]);
+});
+
+test.for(["my-desk", "My_Desk"])("a name that another source holds is an error: %s", async (name) => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("My Desk") });
+  const other = { document: card("b"), file: "other.json" };
+  await expect(generateIn(dir, { ...other, name })).rejects.toThrow(/already held by .*peer\.json.*--name/);
+  await generateIn(dir, { ...other, name: "second" });
+  expect(contents(dir)["index.ts"]).toMatch(/createMyDeskClient.*createSecondClient/s);
+});
+
+test("only keeps the operations that fit", async () => {
+  const generated = await generateIn(tempDir(), { document: card("a", "get/a", "get_b", "put"), only: ["get*"] });
+  expect(Object.keys(methods(generated))).toEqual(["get/a", "get_b"]);
+});
+
+test.for([
+  ['"formatVersion": 1', '"formatVersion": 2', "Upgrade toolnexus-gen"],
+  ['  "protocol"', '<<<<<<< HEAD\n  "protocol"', "merge conflict"],
+  ['"name": "a"', '"name": "../a"', "is damaged"],
+  ['"method": "greet"', '"method": "a(); b"', "cannot be a method's name"],
+])("a snapshot with %j changed to %j is refused", async ([from, to, message]) => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("a") });
+  writeFiles(dir, { "generated/a.contract.json": contents(dir)["a.contract.json"].replace(from, to) });
+  await expect(generateIn(dir)).rejects.toThrow(message);
+});
+
+const overlay = (operations) => ({ generate: { peers: { a: { operations } } } });
+
+test("an overlay applies offline, and taking it away restores the peer's own word", async () => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("a") });
+  const plain = contents(dir);
+  const output = { type: "object", properties: { mood: { enum: ["glad"] } }, required: ["mood"] };
+  await generateIn(dir, { settings: overlay({ greet: { method: "hello", input: { type: "number" }, output } }) });
+  expect(contents(dir)["a.ts"]).toMatch(/hello: .*HelloInput = number;.*mood: "glad";/s);
+  expect(await stale(dir)).toEqual([]);
+  await generateIn(dir, { settings: {} });
+  expect(contents(dir)).toEqual(plain);
+});
+
+test("a new operation does not take a method that the overlay gave away", async () => {
+  const dir = tempDir();
+  const settings = overlay({ greet: { method: "hello" } });
+  await generateIn(dir, { document: card("a"), settings });
+  const later = await generateIn(dir, { document: card("a", "greet", "hello"), settings });
+  expect(methods(later)).toEqual({ greet: "hello", hello: expect.stringMatching(/^hello_/) });
+});
+
+test.for([
+  [{ grete: { method: "x" } }, 'Did you mean "greet"'],
+  [{ greet: { method: "then" } }, "cannot be a method's name"],
+  [{ greet: { method: "part" } }, "is also the method of"],
+])("a faulty overlay is an error: %j", async ([operations, message]) => {
+  const generating = generateIn(tempDir(), { document: card("a", "greet", "part"), settings: overlay(operations) });
+  await expect(generating).rejects.toThrow(message);
+});

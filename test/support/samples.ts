@@ -1,0 +1,70 @@
+// Values for a schema, made without the generator's own reading of it. A validator judges them afterwards.
+import { resolveRef } from "../../runtime/contract/schema.js";
+import { isObject } from "../../runtime/core/json.js";
+
+/** A seeded source of choices. */
+export function dice(seed) {
+  let state = seed >>> 0;
+  const next = () => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return state / 2 ** 32;
+  };
+  return { chance: (odds) => next() < odds, pick: (list) => list[Math.floor(next() * list.length)] };
+}
+
+const SCALARS = ["text", 7, true, null];
+
+/** The schemas that one value must fit, with one branch taken at each choice. */
+function chosen(schema, root, roll, depth = 0) {
+  if (!isObject(schema) || depth > 12) return [];
+  const choices = [schema.anyOf, schema.oneOf].filter(Array.isArray).map(roll.pick);
+  const conditional = schema.if === undefined ? [] : [roll.pick([schema.then, schema.else])];
+  const inner = [schema.$ref && resolveRef(root, schema.$ref), ...(schema.allOf ?? []), ...choices, ...conditional];
+  return [schema, ...inner.flatMap((each) => chosen(each, root, roll, depth + 1))];
+}
+
+/** A value that is likely to fit all of `schemas`, and has only keys that they declare. */
+export function sample(schemas, root, roll, depth = 0, budget = { values: 150 }) {
+  // A schema that requires itself has no finite value.
+  if (depth > 12 || budget.values-- < 0) return null;
+  const parts = [...new Set(schemas.flatMap((schema) => chosen(schema, root, roll)))];
+  const all = (keyword) => parts.map((part) => part[keyword]).filter((value) => value !== undefined);
+  const [first] = [all("const"), ...all("enum")].filter((values) => values.length > 0);
+  if (first) return roll.pick(first);
+  const isMap = ["properties", "required", "additionalProperties"].some((keyword) => all(keyword).length > 0);
+  const isList = all("items").length + all("prefixItems").length > 0;
+  const types = [all("type")[0] ?? [], all("nullable").includes(true) ? "null" : []].flat(2);
+  const type = all("type").length > 0 ? roll.pick(types) : isMap ? "object" : isList ? "array" : undefined;
+  const inside = (list) => sample(list, root, roll, depth + 1, budget);
+  if (type === "string") return "x".repeat(all("minLength")[0] ?? 3);
+  if (type === "number" || type === "integer") return all("minimum")[0] ?? 1;
+  if (type === "boolean") return roll.chance(0.5);
+  if (type === "null") return null;
+  if (type === "array") {
+    const length = all("minItems")[0] ?? (depth > 4 ? 0 : roll.pick([0, 1, 2, 3]));
+    const at = (part, i) =>
+      Array.isArray(part.items) ? (part.items[i] ?? part.additionalItems) : (part.prefixItems?.[i] ?? part.items);
+    return Array.from({ length }, (_, i) => inside(parts.map((part) => at(part, i))));
+  }
+  if (type !== "object") return roll.pick(SCALARS);
+  const optional = all("properties").flatMap(Object.keys);
+  const extras = all("additionalProperties").filter(Boolean);
+  const keys = [
+    ...all("required").filter(Array.isArray).flat(),
+    ...optional.filter(() => depth < 5 && roll.chance(0.6)),
+  ];
+  if (extras.length > 0 && depth < 5 && roll.chance(0.5)) keys.push("extra");
+  const schemaOf = ({ properties = {}, additionalProperties }, key) =>
+    Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
+  return Object.fromEntries(keys.map((key) => [key, inside(parts.map((part) => schemaOf(part, key)))]));
+}
+
+/** `value` with one fault somewhere in it: a key less, another kind of value, or another string. */
+export function spoil(value, roll) {
+  const keys = typeof value === "object" && value !== null ? Object.keys(value) : [];
+  if (keys.length === 0 || roll.chance(0.15)) return roll.pick(["not-a-member", 12345, false, null, ["no"], {}]);
+  const key = roll.pick(keys);
+  if (Array.isArray(value)) return value.with(key, spoil(value[key], roll));
+  const kept = Object.entries(value).filter(([name]) => name !== key);
+  return Object.fromEntries(roll.chance(0.35) ? kept : [...kept, [key, spoil(value[key], roll)]]);
+}
