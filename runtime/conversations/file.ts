@@ -2,9 +2,9 @@ import { type FileHandle, mkdir, open, opendir, rm, stat, writeFile } from "node
 import { join, resolve } from "node:path";
 import { ConfigError, ToolnexusError } from "../core/errors.js";
 import { MiB } from "../core/limits.js";
+import { lockFile } from "../core/lock.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { messageOf, oneLine } from "../core/text.js";
-import { lease } from "./lease.js";
 import { Log, lineOf } from "./log.js";
 import { checkSize, MAX_CONVERSATION_BYTES, Recent } from "./recent.js";
 import type { Conversation, ConversationChange, ConversationStore } from "./store.js";
@@ -74,7 +74,7 @@ export class FileConversationStore implements ConversationStore {
   }
 
   lock(id: string, context: { signal: AbortSignal }): Promise<() => Promise<void>> {
-    return this.#inFolder(() => lease(`${this.#pathOf(id)}.lock`, context));
+    return this.#inFolder(() => lockFile(`${this.#pathOf(id)}.lock`, context));
   }
 
   /** Deletes a conversation. */

@@ -4,7 +4,7 @@ import { type Pending, toPending } from "../core/pause.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { ToolResult } from "../tool/tool.js";
 import type { ToolkitExecuteOptions } from "../toolkit/guard.js";
-import { hookContext, measure, type RunContext } from "./context.js";
+import { consult, hookContext, measure, type RunContext } from "./context.js";
 import { type ModelCall, openCalls, sortResults, type ToolMessage, toolMessage } from "./messages.js";
 import { argumentsOf } from "./model.js";
 import type { ToolCallRecord } from "./result.js";
@@ -22,6 +22,8 @@ export interface LoopCallOptions extends ToolkitExecuteOptions {
 const MOST_ROUNDS = 100;
 const CUT_OFF =
   "The call was interrupted, and its outcome is unknown: it may have taken effect. Check before repeating it.";
+
+const RESULT_KEYS = ["output", "isError", "files", "data", "metadata"];
 
 const failure = (output: string): ToolResult => ({ output, isError: true, metadata: {} });
 
@@ -49,6 +51,7 @@ export function closeCalls(transcript: Transcript): void {
     transcript.add(toolMessage(call, pause ? `The call ${unanswered}.` : CUT_OFF, true));
   }
   transcript.calls.clear();
+  sortResults(transcript.messages);
 }
 
 /** Turns the pause `pendingId` into a call that is to be entered with `answer`. Gives the call's id, if it waited. */
@@ -97,7 +100,7 @@ async function execute(run: RunContext, { id, name }: ModelCall, args: unknown):
 
 /** Runs a call between its hooks. `beforeTool` judges it once, and not again after each pause. */
 async function hooked(run: RunContext, call: ModelCall): Promise<ToolResult> {
-  const { transcript, scope } = run;
+  const { transcript } = run;
   const { id, name } = call;
   const { beforeTool, afterTool } = run.engine.options.hooks ?? {};
   const known = transcript.calls.get(id);
@@ -106,16 +109,16 @@ async function hooked(run: RunContext, call: ModelCall): Promise<ToolResult> {
     return failure(`The call did not run, as its arguments are not a JSON object: ${oneLine(call.arguments)}`);
   }
   if (beforeTool && !known?.resume) {
-    const verdict = await scope.race(beforeTool({ ...hookContext(run), id, name, args }));
-    if (verdict?.deny !== undefined) return failure(`The call was denied, and did not run: ${verdict.deny}`);
-    if (verdict?.output !== undefined) return { output: verdict.output, isError: false, metadata: {} };
-    args = verdict?.args ?? args;
+    const verdict = await consult(run, beforeTool, { ...hookContext(run), id, name, args }, ["args", "output"]);
+    if (verdict.deny !== undefined) return failure(`The call was denied, and did not run: ${verdict.deny}`);
+    if (verdict.output !== undefined) return { output: verdict.output, isError: false, metadata: {} };
+    args = verdict.args ?? args;
     transcript.note(id, { args: jsonForm(args) });
   }
   const result = await execute(run, call, args);
   if (result.pause || !afterTool) return result;
-  const verdict = await scope.race(afterTool({ ...hookContext(run), id, name, args, result }));
-  if (verdict?.deny !== undefined) return failure(`The call ran, but its result is withheld: ${verdict.deny}`);
+  const verdict = await consult(run, afterTool, { ...hookContext(run), id, name, args, result }, RESULT_KEYS);
+  if (verdict.deny !== undefined) return failure(`The call ran, but its result is withheld: ${verdict.deny}`);
   return { ...result, ...verdict };
 }
 
@@ -139,6 +142,7 @@ async function runAll(run: RunContext, calls: readonly ModelCall[]): Promise<voi
     if (result.pause) {
       transcript.note(call.id, { pause: result.pause, pendingId: crypto.randomUUID(), resume: undefined });
     } else finish(run, call, result);
+    run.meter.tally();
     await transcript.save();
   };
   run.scope.check();
@@ -177,15 +181,13 @@ export async function settleCalls(run: RunContext, fresh: ReadonlySet<string | u
   });
   for (let round = 0; ; round++) {
     // Nothing starts before it is on record, and the versioned save lets one process alone take an answer.
-    await transcript.save();
+    // A look at a run that still waits writes nothing, so it cannot get in the way of one that answers.
+    if (ready.length > 0 || transcript.hasUnsaved) await transcript.save();
     await runAll(run, ready);
     if (transcript.calls.size === 0 || run.askers.length === 0 || round === MOST_ROUNDS) break;
     const answered = await run.meter.untimed(() => ask(run));
     ready = openCalls(transcript.messages).filter(({ id }) => answered.has(id));
     if (ready.length === 0) break;
   }
-  sortResults(
-    transcript.messages,
-    transcript.messages.findLastIndex(({ role }) => role !== "tool"),
-  );
+  sortResults(transcript.messages);
 }

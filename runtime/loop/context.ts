@@ -1,4 +1,6 @@
 import type { ConversationStore } from "../conversations/store.js";
+import { defined, isObject } from "../core/json.js";
+import { checkOptions } from "../core/options.js";
 import type { WaitFor } from "../core/pause.js";
 import type { Scope } from "../core/scope.js";
 import type { HookContext, MetricEvent } from "./hooks.js";
@@ -40,6 +42,27 @@ export function hookContext(run: RunContext, turn = run.transcript.state.turns):
   const { options, agent, transcript } = run;
   const conversationId = agent?.parent ? hookContext(agent.parent).conversationId : transcript.shelf?.id;
   return { caller: options.caller, conversationId, agent: agent?.name, turn };
+}
+
+/**
+ * Asks a hook, and gives its `changes` or its denial. Any other difference from the event is an error, as a misspelt
+ * denial must not let a call through.
+ */
+export async function consult<Event extends object, Verdict extends { deny?: string | undefined }>(
+  run: RunContext,
+  // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only watches has no return statement.
+  hook: (event: Event) => void | Verdict | Promise<void | Verdict>,
+  event: Event,
+  changes: readonly string[],
+): Promise<Partial<Verdict>> {
+  const verdict = await run.scope.race(hook(event));
+  if (!isObject(verdict) || Object.getPrototypeOf(verdict) !== Object.prototype) return {};
+  const changed = Object.fromEntries(
+    Object.entries(verdict).filter(([key, value]) => value !== Reflect.get(event, key)),
+  );
+  checkOptions(changed, ["deny", ...changes], "a hook's answer");
+  const { deny } = verdict as { deny?: unknown };
+  return defined({ ...verdict, deny: deny || deny === "" ? String(deny) : undefined }) as Partial<Verdict>;
 }
 
 type Measured<Event> = Event extends unknown ? Omit<Event, keyof HookContext> : never;

@@ -4,7 +4,7 @@ import { defined } from "../core/json.js";
 import { type Attributes, traced } from "../core/trace.js";
 import { closeCalls, pendingOf, recordOf, settleCalls } from "./calls.js";
 import { errorCode, hookContext, measure, type RunContext } from "./context.js";
-import { type ModelCall, openCalls, sortResults } from "./messages.js";
+import { type ModelCall, openCalls } from "./messages.js";
 import { type Output, outputOf } from "./output.js";
 import type { RunResult, ToolCallRecord } from "./result.js";
 import { takeTurn, usageAttributes } from "./turn.js";
@@ -36,13 +36,12 @@ async function accept(
 async function turns(run: RunContext, answered: ReadonlySet<string | undefined>): Promise<unknown> {
   const { transcript, options, agent } = run;
   const { state, messages } = transcript;
-  const { system = state.kept?.system, outputSchema = state.kept?.outputSchema } = options;
+  const { system, outputSchema } = options;
   const output = outputSchema && outputOf(outputSchema);
   if (state.end)
     return state.end === "done" ? (await accept(run, messages.at(-1)?.content ?? "", output))?.value : undefined;
   const own = agent ? agent.soul : run.engine.options.systemPrompt;
   const prompt = [own, system, options.toolkit?.skillsPrompt(), output?.instruction].filter(Boolean).join("\n\n");
-  transcript.settings = { system, outputSchema: output?.json };
 
   for (let fresh = answered; ; ) {
     if (openCalls(messages).length > 0) await settleCalls(run, fresh);
@@ -88,7 +87,6 @@ async function toEnd(run: RunContext, answered: ReadonlySet<string | undefined>)
   } catch (error) {
     if (!meter.timedOut || error !== run.scope.reason) throw error;
     closeCalls(transcript);
-    sortResults(transcript.messages, transcript.state.start);
     transcript.state.end = "timeout";
     await transcript.save();
   } finally {

@@ -83,14 +83,28 @@ export function essence(mediaType: string | undefined): string {
   return /^[\w.+-]+\/[\w.+-]+/.exec(mediaType ?? "")?.[0].toLowerCase() ?? "application/octet-stream";
 }
 
+/** Text that was cut inside a character keeps half of it, for which a provider would refuse every later request. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
+}
+
 /** The result of `call`. */
 export function toolMessage(call: ModelCall, content: string, isError: boolean, files?: FileData[]): ToolMessage {
-  const message: ToolMessage = { role: "tool", toolCallId: call.id, name: call.name, content, isError };
+  const message: ToolMessage = {
+    role: "tool",
+    toolCallId: call.id,
+    name: call.name,
+    content: wellFormed(content),
+    isError,
+  };
   return files?.length ? { ...message, files: messageFiles(files) } : message;
 }
 
-/** Results are stored as they come. This puts those from `start` on in the order of their calls, in place. */
-export function sortResults(messages: ChatMessage[], start = 0): void {
+/** Results are stored as they come. This puts them in the order of their calls: from `start` on, or the last turn's. */
+export function sortResults(
+  messages: ChatMessage[],
+  start = messages.findLastIndex(({ role }) => role !== "tool"),
+): void {
   for (let i = start; i < messages.length; i++) {
     const turn = messages[i];
     if (turn?.role !== "assistant" || !turn.toolCalls || turn.toolCalls.length < 2) continue;

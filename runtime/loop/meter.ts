@@ -52,12 +52,19 @@ export class Meter {
     });
   }
 
-  /** Stops the clock, and notes the time that was used. */
+  /** Notes the time that was used so far, so that a resumed run gets only the rest. */
+  tally(): void {
+    if (!this.#clock) return;
+    const now = performance.now();
+    this.#state.ms += now - this.#since;
+    this.#since = now;
+  }
+
+  /** Stops the clock. */
   stop(): void {
     this.#holds++;
-    if (!this.#clock) return;
-    this.#state.ms += performance.now() - this.#since;
-    this.#clock.close();
+    this.tally();
+    this.#clock?.close();
     this.#clock = undefined;
   }
 

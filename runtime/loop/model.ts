@@ -56,10 +56,15 @@ export function toolCall(id: unknown, name: unknown, args: unknown): ModelCall {
   return { id: asText(id) ?? "", name: asText(name) ?? "", arguments: text };
 }
 
+/** Whether `value`, parsed from `text`, is nested more than `levels` deep. A short text cannot be. */
+export function isTooDeep(value: unknown, text: string, levels: number): boolean {
+  return text.length > 2 * levels && isDeeperThan(value, levels);
+}
+
 /** A call's arguments, or `undefined` where they are not a JSON object. No text at all is an empty object. */
 export function argumentsOf(call: ModelCall): JsonObject | undefined {
   const args = call.arguments.trim() === "" ? {} : tryJson(call.arguments);
-  return isObject(args) && !isDeeperThan(args, MAX_DEPTH) ? args : undefined;
+  return isObject(args) && !isTooDeep(args, call.arguments, MAX_DEPTH) ? args : undefined;
 }
 
 /** A call's arguments for a later request. Many servers refuse a history that holds faulty JSON. */

@@ -111,8 +111,8 @@ export interface AskRunOptions<S extends Schema | undefined = Schema | undefined
   /** The conversation to go on in. Default: a new one, named in the result. */
   id?: string | undefined;
   /**
-   * Names this run, so that asking again is safe, after a crash too: the prompt is not added twice, and the run goes
-   * on from its saved progress or gives its stored result.
+   * Names this run, so that asking again with the same options is safe, after a crash too: the prompt is not added
+   * twice, and the run goes on from its saved progress or gives its stored result.
    */
   key?: string | undefined;
 }
@@ -121,7 +121,7 @@ export interface AskRunOptions<S extends Schema | undefined = Schema | undefined
 export interface ResumeOptions<S extends Schema | undefined = Schema | undefined> extends CommonRunOptions<S> {
   /** By the `id` of each pending item: `true` or `false` for an approval or a sign-in, else text or an object. */
   answers?: Record<string, unknown> | undefined;
-  /** The `key` that the run was asked with. With it, answers that were already taken are ignored, not refused. */
+  /** The `key` that the run was asked with. Answers that were taken already are then ignored, not refused. */
   key?: string | undefined;
 }
 

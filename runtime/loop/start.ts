@@ -1,16 +1,17 @@
 // The ways into the loop: a new prompt, or answers to a pause.
 import { takeTurnIn } from "../conversations/turns.js";
 import { ConfigError } from "../core/errors.js";
-import { asList, isObject } from "../core/json.js";
+import { defined, isObject } from "../core/json.js";
 import type { WaitFor } from "../core/pause.js";
 import { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import { closeCalls, takeAnswer } from "./calls.js";
 import type { Delegation, Engine, RunContext } from "./context.js";
 import { drive } from "./loop.js";
-import { type ChatMessage, messageFiles, type UserMessage } from "./messages.js";
+import { type ChatMessage, messageFiles, openCalls, type UserMessage, wellFormed } from "./messages.js";
 import { Meter } from "./meter.js";
 import type { AskRunOptions, CommonRunOptions, ResumeOptions, RunOptions } from "./options.js";
+import { outputOf } from "./output.js";
 import type { RunResult } from "./result.js";
 import { conflict, Transcript } from "./transcript.js";
 
@@ -25,27 +26,38 @@ function askersOf(engine: Engine, options: CommonRunOptions, agent: Delegation |
   return [...all].filter((asker) => asker !== undefined);
 }
 
+function toKeep({ system, outputSchema, maxOutputTokens, maxTurns, maxTotalTokens, timeout }: CommonRunOptions) {
+  // JSON has no infinity.
+  const finite = (limit: number | undefined) => limit && Math.min(limit, Number.MAX_SAFE_INTEGER);
+  const budget = { maxTurns: finite(maxTurns), maxTotalTokens: finite(maxTotalTokens), timeout: finite(timeout) };
+  return { system, outputSchema: outputSchema && outputOf(outputSchema).json, maxOutputTokens, ...budget };
+}
+
 async function enter(
   engine: Engine,
   id: string | undefined,
-  options: CommonRunOptions,
+  given: CommonRunOptions & { key?: string | undefined },
   agent: Delegation | undefined,
   prepare: Prepare,
 ) {
-  if (options.toolkit !== undefined && typeof options.toolkit?.skillsPrompt !== "function") {
+  if (given.toolkit !== undefined && typeof given.toolkit?.skillsPrompt !== "function") {
     throw new ConfigError("usage", `"toolkit" must be a toolkit, as from \`await createToolkit()\`.`);
   }
   if (id !== undefined && (typeof id !== "string" || id === "")) {
     throw new ConfigError("usage", "A conversation's id must be text, and not empty.");
   }
-  const shelf = id === undefined ? undefined : { store: options.store ?? engine.store, id };
-  const scope = new Scope(options.scope, options.signal);
+  const shelf = id === undefined ? undefined : { store: given.store ?? engine.store, id };
+  const scope = new Scope(given.scope, given.signal);
   let release: (() => Promise<void>) | undefined;
   try {
     scope.check();
     release = shelf && (await takeTurnIn(shelf.store, shelf.id, scope));
     const transcript = new Transcript(scope, shelf, shelf && (await scope.race(shelf.store.load(shelf.id))));
     const answered = prepare(transcript);
+    const { kept } = transcript.state;
+    const options = kept ? { ...kept, ...defined(given) } : given;
+    // Whoever names a run with a key repeats its options, which spares each save a long system text.
+    if (given.key === undefined) transcript.state.kept = toKeep(options);
     const budget = {
       maxTurns: options.maxTurns ?? engine.options.maxTurns,
       maxTotalTokens: options.maxTotalTokens ?? engine.options.maxTotalTokens,
@@ -75,7 +87,12 @@ function promptOf(prompt: string, { files, served, key }: AskRunOptions): UserMe
   const links = served ? all.filter(({ url }) => !url.startsWith("data:")) : [];
   const content = [prompt, ...links.map(({ name = "A file", url }) => `[${name} is at ${url}]`)].join("\n");
   const attached = all.filter((file) => !links.includes(file));
-  return { role: "user", content, ...(attached.length > 0 && { files: attached }), ...(key !== undefined && { key }) };
+  return {
+    role: "user",
+    content: wellFormed(content),
+    ...(attached.length > 0 && { files: attached }),
+    ...(key !== undefined && { key }),
+  };
 }
 
 function isMessage(value: unknown): value is ChatMessage {
@@ -91,7 +108,7 @@ export async function start(
   agent?: Delegation,
 ): Promise<RunResult> {
   const { id, key, history = [] } = options;
-  if (!Array.isArray(history) || !asList(history).every(isMessage)) {
+  if (!Array.isArray(history) || !history.every(isMessage)) {
     throw new ConfigError(
       "usage",
       `"history" must be a list like a result's "messages". System text goes in "system".`,
@@ -140,6 +157,12 @@ export async function resume(
       }
       answered.add(call);
     }
+    // An answer is spent once it is saved, so it must not be spent on a tool that is not there.
+    const lost = openCalls(transcript.messages).find(
+      (call) => answered.has(call.id) && !options.toolkit?.get(call.name),
+    );
+    if (lost)
+      throw new ConfigError("usage", `The run waits in "${oneLine(lost.name)}". Pass a "toolkit" that has that tool.`);
     return answered;
   });
 }

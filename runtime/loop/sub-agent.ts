@@ -57,8 +57,8 @@ interface Saved {
 }
 
 const MAX_NESTING = 8;
-// A call has one conversation with one run, in a store of its own.
-const ONLY = "call";
+// A call is the one run of a conversation that has a store to itself.
+const KEY = "call";
 
 function depthOf(run: RunContext | undefined): number {
   return run?.agent ? 1 + depthOf(run.agent.parent) : 0;
@@ -124,13 +124,14 @@ export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
       served,
       scope: scopeOf(given),
       store: storeIn(saved, given.checkpoint),
-      key: ONLY,
+      key: KEY,
     };
     const { engine, options, agent } = await setUp(common, parent);
     const answers = saved.asked ? { [saved.asked]: given.resume?.answer } : {};
+    const id = crypto.randomUUID();
     const running = saved.conversation
-      ? resume(engine, ONLY, { ...options, answers }, agent)
-      : start(engine, task, { ...options, id: ONLY }, agent);
+      ? resume(engine, id, { ...options, answers }, agent)
+      : start(engine, task, { ...options, id }, agent);
     return toResult(name, await running, saved);
   }
 

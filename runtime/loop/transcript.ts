@@ -1,10 +1,11 @@
 import type { Conversation, ConversationStore } from "../conversations/store.js";
 import { ToolnexusError } from "../core/errors.js";
-import { asObject, type JsonObject } from "../core/json.js";
+import { asObject } from "../core/json.js";
 import type { Pause, Resume } from "../core/pause.js";
 import type { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import { type ChatMessage, sortResults } from "./messages.js";
+import type { Budget, CommonRunOptions } from "./options.js";
 import type { RunLimit } from "./result.js";
 import { type Usage, usageOf } from "./usage.js";
 
@@ -41,8 +42,8 @@ export interface RunState {
   /** How often the model was told that its answer does not fit `outputSchema`. */
   corrections: number;
   end?: "done" | RunLimit | undefined;
-  /** While it is paused: the settings that `resume` need not repeat. */
-  kept?: { system?: string | undefined; outputSchema?: JsonObject | undefined } | undefined;
+  /** Until it ends: the options that `resume` need not repeat. Never `params`, which can hold a credential. */
+  kept?: Pick<CommonRunOptions, "system" | "outputSchema" | "maxOutputTokens" | keyof Budget> | undefined;
 }
 
 /** A stored conversation's place. */
@@ -68,8 +69,6 @@ export class Transcript {
   state: RunState;
   /** Absent while nothing is stored. */
   shelf: Shelf | undefined;
-  /** The run's settings, which are saved while a call is paused. */
-  settings: RunState["kept"];
   readonly #scope: Scope;
   #version: number;
   #unsaved: ChatMessage[] = [];
@@ -80,7 +79,8 @@ export class Transcript {
     this.#scope = scope;
     this.shelf = shelf;
     this.#version = stored?.version ?? 0;
-    this.messages = stored?.messages.map((message) => Object.freeze(message)) ?? [];
+    this.messages =
+      stored?.messages.map((message) => (Object.isFrozen(message) ? message : Object.freeze(message))) ?? [];
     this.state = newState(0);
     if (!stored) return;
     const { calls, ...state } = asObject(stored.state) as unknown as RunState & { calls: CallState[] };
@@ -90,13 +90,18 @@ export class Transcript {
     }
     this.state = state;
     for (const call of calls) this.calls.set(call.id, call);
-    sortResults(this.messages);
+    sortResults(this.messages, 0);
   }
 
   /** Adds a message, frozen since its encoding is kept. It is stored by the next save. */
   add(message: ChatMessage): void {
     this.messages.push(Object.freeze(message));
     this.#unsaved.push(message);
+  }
+
+  /** Whether a message has been added since the last save. */
+  get hasUnsaved(): boolean {
+    return this.#unsaved.length > 0;
   }
 
   /** Starts a new run at the end of the conversation. */
@@ -130,8 +135,8 @@ export class Transcript {
     if (this.#scope.reason?.code === "closed") throw this.#scope.reason;
     const append = this.#unsaved;
     this.#unsaved = [];
-    const calls = [...this.calls.values()];
-    const state = { ...this.state, calls, kept: calls.some(({ pause }) => pause) ? this.settings : undefined };
+    const { end, kept } = this.state;
+    const state = { ...this.state, calls: [...this.calls.values()], kept: end ? undefined : kept };
     if (!(await store.save(id, { version: this.#version, append, state }))) {
       throw conflict(id, "was changed by another process during this run, so this run has stopped");
     }

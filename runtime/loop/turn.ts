@@ -4,7 +4,7 @@ import type { JsonObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import { type Attributes, traced } from "../core/trace.js";
-import { errorCode, hookContext, measure, type RunContext } from "./context.js";
+import { consult, errorCode, hookContext, measure, type RunContext } from "./context.js";
 import type { AssistantMessage } from "./messages.js";
 import { assistantMessage, type ModelReply, type ModelRequest, type OnDelta } from "./model.js";
 import { retryWait } from "./retry.js";
@@ -33,7 +33,7 @@ export function usageAttributes(usage: Usage): Attributes {
 }
 
 function denied(hook: string, reason: string): OperationError {
-  return new OperationError("rejected", `The hook ${hook} stopped the run: ${oneLine(String(reason))}`);
+  return new OperationError("rejected", `The hook ${hook} stopped the run: ${oneLine(reason)}`);
 }
 
 /** Calls the model until it answers. What a listener has seen cannot be taken back, so after that nothing is retried. */
@@ -107,20 +107,20 @@ export async function takeTurn(run: RunContext, system: string, format: JsonObje
   };
   if (beforeModel) {
     const event = { ...hookContext(run, transcript.state.turns + 1), system, messages: [...transcript.messages] };
-    const verdict = await scope.race(beforeModel(event));
-    if (verdict?.deny !== undefined) throw denied("beforeModel", verdict.deny);
-    request.system = verdict?.system ?? system;
-    request.messages = verdict?.messages ?? request.messages;
-    request.params = { ...request.params, ...verdict?.params };
+    const verdict = await consult(run, beforeModel, event, ["system", "messages", "params"]);
+    if (verdict.deny !== undefined) throw denied("beforeModel", verdict.deny);
+    request.system = verdict.system ?? system;
+    request.messages = verdict.messages ?? request.messages;
+    request.params = { ...request.params, ...verdict.params };
   }
 
-  const shown = { text: false, reasoning: false };
+  let shown = false;
   const onDelta: OnDelta = (type, text) => {
     if (text === "" || !onEvent || afterModel || scope.reason) return;
-    shown[type] = true;
+    shown ||= type === "text";
     onEvent({ type, text });
   };
-  const reply = await observed(run, request, () => attempts(run, request, onDelta, () => shown.text));
+  const reply = await observed(run, request, () => attempts(run, request, onDelta, () => shown));
   const { usage, stop } = reply;
   transcript.state.turns++;
   transcript.state.model = reply.model;
@@ -128,14 +128,14 @@ export async function takeTurn(run: RunContext, system: string, format: JsonObje
 
   let message = assistantMessage(reply, model.origin);
   if (afterModel) {
-    const verdict = await scope.race(afterModel({ ...hookContext(run), message, usage }));
-    if (verdict?.deny !== undefined) throw denied("afterModel", verdict.deny);
-    const text = verdict?.text ?? message.content;
+    const verdict = await consult(run, afterModel, { ...hookContext(run), message, usage }, ["text"]);
+    if (verdict.deny !== undefined) throw denied("afterModel", verdict.deny);
+    const text = verdict.text ?? message.content;
     if (text !== message.content) {
       const native = message.native && { ...message.native, data: model.withText(message.native.data, text) };
       message = { ...message, content: text, ...(native && { native }) };
     }
   }
-  if (!shown.text && message.content) onEvent?.({ type: "text", text: message.content });
+  if (!shown && message.content) onEvent?.({ type: "text", text: message.content });
   return { message, usage, stop };
 }

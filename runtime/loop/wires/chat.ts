@@ -3,6 +3,7 @@ import { safeToolName } from "../../tool/names.js";
 import { toOpenAI } from "../../toolkit/declare.js";
 import { argumentText, toolCall } from "../model.js";
 import type { RunLimit } from "../result.js";
+import { cutShort } from "../retry.js";
 import { usageOf } from "../usage.js";
 import { ChatAssembler, textIn } from "./chat-stream.js";
 import { contentOf, filesAfter, flagged, type PartForms, textOf } from "./files.js";
@@ -10,6 +11,7 @@ import { reportedError, str, type Wire } from "./wire.js";
 
 const STOPS = new Map<unknown, RunLimit>([
   ["length", "maxOutputTokens"],
+  ["max_tokens", "maxOutputTokens"],
   ["model_length", "contextWindow"],
   ["content_filter", "contentFilter"],
 ]);
@@ -23,11 +25,15 @@ const parts: PartForms = {
 };
 
 /** The fields of `object` besides the `known` ones, without those that hold nothing. */
-function extras(object: unknown, known: string[]): JsonObject | undefined {
-  const entries = Object.entries(asObject(object)).filter(
-    ([key, value]) => !known.includes(key) && value !== null && !(Array.isArray(value) && value.length === 0),
-  );
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+function extras(object: JsonObject, known: string[]): JsonObject | undefined {
+  let found: [string, unknown][] | undefined;
+  for (const key in object) {
+    const value = object[key];
+    if (known.includes(key) || value === null || (Array.isArray(value) && value.length === 0)) continue;
+    found ??= [];
+    found.push([key, value]);
+  }
+  return found && Object.fromEntries(found);
 }
 
 /** OpenAI's Chat Completions, and the servers that copy it. */
@@ -69,6 +75,8 @@ export const chat: Wire = {
   decode(reply) {
     const { message, finish_reason, error } = asObject(asList(reply.choices)[0]);
     if (error || finish_reason === "error") throw reportedError(error);
+    // How vLLM and DeepSeek say that they gave up.
+    if (finish_reason === "abort" || finish_reason === "insufficient_system_resource") throw cutShort();
     if (!isObject(message)) return undefined;
     const received = asList(message.tool_calls).map(asObject);
     const fields = extras(message, ["role", "content", "tool_calls", "refusal"]);

@@ -53,12 +53,13 @@ export function contentOf(message: UserMessage | ToolMessage, forms: PartForms):
 
 /** For providers whose results hold text only: the results' files, as a user message to follow them. */
 export function filesAfter(results: ToolMessage[], forms: PartForms): unknown[] {
-  const content = results.flatMap((result) =>
-    result.files?.length
-      ? [forms.text(`[From the result of ${result.name}, call ${result.toolCallId}:]`), ...fileParts(result, forms)]
-      : [],
-  );
-  return content.length > 0 ? [{ role: "user", content }] : [];
+  const withFiles = results.filter(({ files }) => files?.length);
+  if (withFiles.length === 0) return [];
+  const content = withFiles.flatMap((result) => [
+    forms.text(`[From the result of ${result.name}, call ${result.toolCallId}:]`),
+    ...fileParts(result, forms),
+  ]);
+  return [{ role: "user", content }];
 }
 
 /** For providers whose results have no error flag: a result whose text says so. */

@@ -10,6 +10,11 @@ export interface Encoder {
   results(messages: ToolMessage[]): unknown[];
 }
 
+function standsAt(group: ChatMessage[], messages: readonly ChatMessage[], start: number): boolean {
+  for (let i = 1; i < group.length; i++) if (group[i] !== messages[start + i]) return false;
+  return true;
+}
+
 /**
  * Encodes conversations for one model. The whole history goes out with every turn, so each entry is encoded once
  * and kept for as long as its message lives. Only frozen messages are safe to keep.
@@ -34,7 +39,7 @@ export function historyEncoder<T>(
       const first = messages[start] as ChatMessage;
       while (first.role === "tool" && messages[end]?.role === "tool") end++;
       let entry = kept.get(first);
-      if (entry?.group.length !== end - start || entry.group.some((message, i) => message !== messages[start + i])) {
+      if (entry?.group.length !== end - start || !standsAt(entry.group, messages, start)) {
         const group = messages.slice(start, end);
         const items = encode(group);
         entry = { group, value: items.length > 0 ? finish(items) : undefined };

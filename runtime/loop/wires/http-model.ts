@@ -1,11 +1,11 @@
 import { ConfigError, LimitError, type ToolnexusError } from "../../core/errors.js";
 import { expand } from "../../core/expand.js";
-import { asList, asObject, isDeeperThan, isObject, type JsonObject } from "../../core/json.js";
+import { asList, asObject, isObject, type JsonObject } from "../../core/json.js";
 import { MAX_DEPTH, MAX_STREAM_BYTES } from "../../core/limits.js";
 import type { Scope } from "../../core/scope.js";
 import { isEventStream, isOk, parseReply, readEvents, readText, statusError, tooLarge } from "../../net/body.js";
 import type { HttpResponse } from "../../net/transport.js";
-import { type Model, type ModelRequest, type OnDelta, perToolkit } from "../model.js";
+import { isTooDeep, type Model, type ModelRequest, type OnDelta, perToolkit } from "../model.js";
 import type { LlmClientOptions } from "../options.js";
 import { cutShort, withVerdict } from "../retry.js";
 import { chooseWire, endpointOf } from "./endpoint.js";
@@ -16,11 +16,11 @@ import { invalidReply, reportedError, type Wire } from "./wire.js";
 const MAX_REPLY_DEPTH = MAX_DEPTH * 2;
 
 /** A list's items as JSON, without the brackets. */
-const listText = (items: unknown[]) => JSON.stringify(items).slice(1, -1);
+const listText = (items: unknown[]) => (items.length > 0 ? JSON.stringify(items).slice(1, -1) : "");
 
 function parse(text: string, url: URL): JsonObject {
   const value = asObject(parseReply(text, url));
-  if (text.length > MAX_REPLY_DEPTH && isDeeperThan(value, MAX_REPLY_DEPTH)) {
+  if (isTooDeep(value, text, MAX_REPLY_DEPTH)) {
     const message = `The model's reply is nested more than ${MAX_REPLY_DEPTH} levels deep.`;
     throw new LimitError("limit", message, { outcome: "answered" });
   }
@@ -58,14 +58,15 @@ async function refusal(response: HttpResponse): Promise<ToolnexusError> {
 }
 
 /** Our fields and the user's. Theirs win, and an object of theirs adds to one of ours. */
-function withParams(fields: JsonObject, { tools: _, ...params }: JsonObject, list: string): JsonObject {
-  const merged = { ...fields, ...params };
+function withParams(fields: JsonObject, params: JsonObject, list: string): JsonObject {
+  let merged = fields;
   for (const key in params) {
     if (key === list || /^(model|stream|system|instructions)$/.test(key)) {
       throw new ConfigError("usage", `"params" cannot set "${key}", which the client sets from its own options.`);
     }
     const [ours, theirs] = [fields[key], params[key]];
-    if (isObject(ours) && isObject(theirs) && !("type" in theirs)) merged[key] = { ...ours, ...theirs };
+    const adds = isObject(ours) && isObject(theirs) && !("type" in theirs);
+    if (key !== "tools") merged = { ...merged, [key]: adds ? { ...ours, ...theirs } : theirs };
   }
   return merged;
 }

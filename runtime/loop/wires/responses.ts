@@ -43,7 +43,9 @@ function assembler(onDelta: OnDelta): Assembler {
       else if (type === "response.output_item.done") output.push(event.item);
       else if (type === "error") throw reportedError(event);
       else if (/^response\.(completed|incomplete|failed)$/.test(type)) {
-        last = { ...asObject(event.response), status: type.slice("response.".length) };
+        last = asObject(event.response);
+        // Some servers end every stream as completed, and give the real status inside.
+        if (type !== "response.completed") last.status = type.slice("response.".length);
       }
       return last !== undefined;
     },

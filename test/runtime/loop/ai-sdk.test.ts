@@ -1,0 +1,99 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
+import { createClient } from "toolnexus-gen";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { rejection } from "../../support/http.js";
+import { failure, scriptedModel, streamOf } from "../../support/model.js";
+import { renderTurn } from "../../support/model-replies.js";
+import { root, tempDir } from "../../support/project.js";
+import { never, PNG, rawTool, runIn, tools } from "./support.js";
+
+// The provider of version 4 asks for Node 22, so it is installed only with the benchmarks' peers.
+const latest = join(root, "bench/node_modules/@ai-sdk/openai/dist/index.js");
+const PROVIDERS = { v2: "ai-sdk-openai-2", v3: "@ai-sdk/openai", v4: existsSync(latest) && pathToFileURL(latest).href };
+
+for (const [version, provider] of Object.entries(PROVIDERS)) {
+  describe.skipIf(!provider)(`specification ${version}`, () => {
+    async function setUp(script, api = "chat", options = {}) {
+      const { requests, url } = await scriptedModel(script);
+      const { createOpenAI } = await import(provider);
+      const model = createOpenAI({ baseURL: `${url}/v1`, apiKey: "sk-only-the-sdk-knows" })[api]("gpt-5");
+      expect(model.specificationVersion).toBe(version);
+      return { requests, model, client: createClient({ model, ...options }) };
+    }
+
+    test.each([
+      ["chat", "plain"],
+      ["chat", "streamed"],
+      ["responses", "plain"],
+      ["responses", "streamed"],
+    ])("%s, %s: tools, images, usage and data", async (api, mode) => {
+      const script = [{ text: "Hm.", calls: [["add", { a: 1, b: 2 }], ["shot"]] }, '{"sum":3}'];
+      const { client, requests } = await setUp(script, api, { systemPrompt: "Be brief.", maxOutputTokens: 99 });
+      const files = [{ mediaType: "image/png", bytes: PNG }];
+      const { toolkit } = await tools([rawTool("shot", () => ({ output: "Here.", files }))]);
+      const result = await runIn(mode, client, "Go.", { toolkit, files, outputSchema: z.object({ sum: z.number() }) });
+      expect(result).toMatchObject({
+        data: { sum: 3 },
+        model: "test-model-1",
+        usage: { inputTokens: 20, outputTokens: 10 },
+        toolCalls: [{ output: "3" }, { output: "Here." }],
+      });
+      const { body, json } = requests[1];
+      expect(body.split("data:image/png;base64,iVBORw0KGgo=")).toHaveLength(3);
+      expect(body).toMatch(/Be brief.*call_0_0.*"3"/);
+      expect([json.max_completion_tokens ?? json.max_output_tokens, Boolean(json.stream)]).toEqual([
+        99,
+        mode === "streamed",
+      ]);
+    });
+
+    test.each(["plain", "streamed"])("%s: signed reasoning is replayed from a store", async (mode) => {
+      const { reply, events } = renderTurn("openai-responses", { calls: [["now"]] });
+      const item = { type: "reasoning", id: "rs_1", summary: [], encrypted_content: "SEALED" };
+      const reasoning = ["added", "done"].map((step) => ({
+        type: `response.output_item.${step}`,
+        output_index: 5,
+        item,
+      }));
+      const turn =
+        mode === "plain"
+          ? () => ({ ...reply, output: [item, ...reply.output] })
+          : streamOf(events.toSpliced(1, 0, ...reasoning));
+      const options = { store: `file:${tempDir()}`, params: { providerOptions: { openai: { store: false } } } };
+      const { client, model, requests } = await setUp([turn, "Ok."], "responses", options);
+      const { toolkit } = await tools();
+      await runIn(mode, client, "Go.", { toolkit, id: "c" });
+      await createClient({ model, ...options }).ask("More.", { toolkit, id: "c" });
+      for (const { json } of requests.slice(1))
+        expect(json.input[1]).toMatchObject({ type: "reasoning", encrypted_content: "SEALED" });
+    });
+
+    test("nothing that was cut short runs, or counts as an answer", async () => {
+      const unfinished = streamOf(renderTurn("openai", "Half an answer").events.slice(0, 2));
+      const { client } = await setUp([{ calls: [["now"]], cut: true }, unfinished], "chat", { retries: 0 });
+      const { toolkit, ran } = await tools();
+      expect([(await client.run("Go.", { toolkit })).limit, ran]).toEqual(["maxOutputTokens", []]);
+      expect((await rejection(runIn("streamed", client, "Go."))).code).toMatch(/connection-lost|failed/);
+    });
+
+    test("retries, refusals and time limits work as on our own wires", async () => {
+      const refusal = failure(401, {}, { error: { message: "Bad key sk-only-the-sdk-knows" } });
+      const { client, requests } = await setUp([failure(429, { "retry-after": "0" }), "Ok.", refusal, never]);
+      expect((await client.run("Go.")).text).toBe("Ok.");
+      const error = await rejection(client.run("PRIVATE"));
+      expect([error.code, requests.length]).toEqual(["unauthorized", 3]);
+      expect(inspect(error, { depth: 9 })).not.toMatch(/sk-only|PRIVATE/);
+      expect((await client.run("Go.", { timeout: 50 })).limit).toBe("timeout");
+    });
+  });
+}
+
+test("refuses what it cannot use", () => {
+  const model = { specificationVersion: "v3", provider: "p", modelId: "m", doGenerate() {}, doStream() {} };
+  expect(() => createClient({ model: { ...model, specificationVersion: "v1" } })).toThrow("v2, v3 or v4");
+  expect(() => createClient({ model, apiKey: "x" })).toThrow('"apiKey" has no effect');
+});
