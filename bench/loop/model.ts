@@ -1,0 +1,26 @@
+// An instant Chat Completions model: nine turns that each call one tool, then an answer.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+import { sendTurn } from "../../test/support/model-replies.ts";
+import { expose } from "../harness.ts";
+import { ANSWER, CALLS, WORDS } from "./work.ts";
+
+const server = createServer(async (request, response) => {
+  const body = await buffer(request);
+  // A model that only answers, for long conversations. It does not parse what it is sent.
+  if (request.url?.startsWith("/brief")) return sendTurn(response, "openai", false, "Noted.");
+  const { messages, stream } = JSON.parse(body.toString());
+  const n = messages.filter(({ role }: { role: string }) => role === "tool").length;
+  const args = { query: `question ${n}`, limit: n, exact: true, tags: ["a", "b"] };
+  sendTurn(
+    response,
+    "openai",
+    stream,
+    n < CALLS ? { calls: [[`tool_${n}`, args]] } : { text: ANSWER, split: () => WORDS },
+    n,
+  );
+}).listen(0, "127.0.0.1");
+await once(server, "listening");
+
+expose({ url: () => `http://127.0.0.1:${Object(server.address()).port}` });
