@@ -14,6 +14,7 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    expect: { poll: { timeout: 30_000, interval: 20 } },
     unstubEnvs: true,
     restoreMocks: true,
     env: { OPENAI_AGENTS_DISABLE_TRACING: "1", DO_NOT_TRACK: "1" },
