@@ -1,10 +1,9 @@
-import { findConfig } from "../../runtime/config/load.js";
+import { findConfig } from "../../runtime/config/find.js";
 import { ConfigError } from "../../runtime/core/errors.js";
 import { expand } from "../../runtime/core/expand.js";
-import { messageOf, oneLine } from "../../runtime/core/text.js";
+import { oneLine } from "../../runtime/core/text.js";
 import { buildMcpServer, type McpCallEvent } from "../../runtime/mcp-server/index.js";
 import { parseAddr } from "../../runtime/serve/http/address.js";
-import type { TaskEnd } from "../../runtime/tasks/options.js";
 import { createToolkit } from "../../runtime/toolkit/create.js";
 import type { Toolkit } from "../../runtime/toolkit/toolkit.js";
 import { defineCommand, note, say, usageError } from "./command.js";
@@ -26,10 +25,6 @@ function shutdownSignal(): Promise<void> {
 }
 
 // Callers are told little of a failure, so the operator reads it here.
-function onTask({ id, error }: TaskEnd): void {
-  if (error !== undefined) note(`Task ${id} failed: ${oneLine(messageOf(error), 500)}`);
-}
-
 function onCall({ name, error }: McpCallEvent): void {
   if (error !== undefined) note(`${oneLine(name, 80)} failed: ${oneLine(error, 500)}`);
 }
@@ -42,17 +37,15 @@ async function overStdio(toolkit: Toolkit): Promise<void> {
 
 async function overHttp(toolkit: Toolkit, addr: string | undefined): Promise<void> {
   const { a2a, mcpServer, serve } = toolkit.config;
-  // A config with no profile, such as an editor's list of MCP servers, is served as a gateway to its tools.
-  const mcp = mcpServer ?? (a2a ? undefined : {});
+  if (!a2a && !mcpServer) {
+    const advice = 'Add "mcpServer": {} to serve its tools, "a2a": {} to serve its skills, or both.';
+    throw new ConfigError("config", `The config does not say what to serve. ${advice}`);
+  }
   const signal = shutdownSignal();
-  const server = await toolkit.serve(addr ?? expand(serve?.addr ?? DEFAULT_ADDR, '"serve.addr"'), {
-    mcp,
-    onTask,
-    onCall,
-  });
+  const server = await toolkit.serve(addr ?? expand(serve?.addr ?? DEFAULT_ADDR, '"serve.addr"'), { onCall });
   say(`Listening on ${server.url}`);
   if (a2a) say(`  A2A  ${server.url}/.well-known/agent-card.json`);
-  if (mcp) say(`  MCP  ${server.url}/mcp`);
+  if (mcpServer) say(`  MCP  ${server.url}/mcp`);
   await signal;
   note("Stopping: running work may finish first. A second signal ends it now.");
   await server.stop();

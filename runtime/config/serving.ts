@@ -1,11 +1,8 @@
 // The parts of the server's options that are plain data, and so may stand in `toolnexus.json` too.
 import * as z from "zod/mini";
+import { about, text, texts } from "./fields.js";
 
-const text = () => z.string().check(z.minLength(1));
-const about = <T extends z.ZodMiniType>(description: string, shape: T) =>
-  z.optional(shape).check(z.describe(description));
-const texts = () => z.array(text());
-const positive = () => z.number().check(z.positive());
+const positive = () => z.number().check(z.positive(), z.lte(2 ** 31 - 1));
 
 /** The keys of the `a2a` profile that describe the agent and its wire. */
 export const agentShape = () => ({

@@ -38,7 +38,8 @@ export interface Settings
 
 const CALLBACKS = ["onTask", "onCall", "onError"] as const;
 const CODE_OPTIONS = ["client", "a2a", "mcp", "auth", "routes", ...CALLBACKS];
-const REPEAT_AFTER_MS = 10_000;
+const LOG_PERIOD_MS = 60_000;
+const LINES_PER_PERIOD = 20;
 
 /** Checks the options that are plain data against `shape`. Only the `others` may stand beside them. */
 function checkAll(options: unknown, shape: z.core.$ZodLooseShape, others: readonly string[], what: string): void {
@@ -85,12 +86,17 @@ function configuredAuth(block: ServeConfig["auth"]): Authenticate | false | unde
 
 function reporter(onError: ServeOptions["onError"]): Settings["report"] {
   if (onError) return (error) => void new Promise((done) => done(onError(error))).catch(() => {});
-  let last = { line: "", at: 0 };
+  const recent = new Set<string>();
+  let since = 0;
   return (error) => {
+    if (Date.now() - since > LOG_PERIOD_MS) {
+      since = Date.now();
+      recent.clear();
+    }
     const line = `toolnexus-gen: a request failed: ${oneLine(messageOf(error), 500)}`;
     // One cause, such as a store that is away, fails every request.
-    if (line === last.line && Date.now() - last.at < REPEAT_AFTER_MS) return;
-    last = { line, at: Date.now() };
+    if (recent.has(line) || recent.size >= LINES_PER_PERIOD) return;
+    recent.add(line);
     console.error(line);
   };
 }

@@ -92,10 +92,12 @@ function partFault(part: unknown): string | undefined {
   const file = isObject(part.file) ? part.file : part;
   const raw = file.raw ?? file.bytes ?? undefined;
   const url = file.url ?? file.uri ?? undefined;
-  const text = part.text ?? undefined;
+  const data = part.data ?? undefined;
+  // Some encoders write an empty text into every part.
+  const text = part.text === "" && (raw ?? url ?? data) ? undefined : (part.text ?? undefined);
   const strings = [text, raw, url].filter((value) => value !== undefined);
   if (strings.some((value) => typeof value !== "string")) return "must have strings for text, bytes and URL";
-  if (strings.length === 0 ? part.data === undefined : strings.length > 1 || (part.data ?? undefined) !== undefined) {
+  if (strings.length === 0 ? part.data === undefined : strings.length > 1 || data !== undefined) {
     return "must have one of text, data, a file's bytes and a file's URL";
   }
   if (typeof raw === "string" && NOT_BASE64.test(raw)) return "has bytes that are not base64";

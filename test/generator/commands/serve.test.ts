@@ -27,9 +27,9 @@ async function serving(cwd, args = ["--addr", "127.0.0.1:0"], env = {}) {
 
 describe("toolnexus-gen serve", () => {
   it("is a gateway behind auth, from a config file alone", async () => {
-    const peer = await sdkServer();
+    const peer = await sdkServer("v2");
     const serve = { addr: "127.0.0.1:${DESK_PORT}", auth: { bearer: { ann: "${ANN_TOKEN}" } } };
-    const cwd = project({ "other.json": { mcpServers: { peer: { url: peer.url } }, serve } });
+    const cwd = project({ "other.json": { mcpServers: { peer: { url: peer.url } }, mcpServer: {}, serve } });
     const { url, output } = await serving(cwd, ["--config", "other.json"], {
       DESK_PORT: "0",
       ANN_TOKEN: "token-of-ann",
@@ -43,7 +43,7 @@ describe("toolnexus-gen serve", () => {
 
   it("serves MCP over stdio, with nothing else on standard output", async () => {
     const cwd = project({
-      "toolnexus.json": { mcpServers: { peer: { url: (await sdkServer()).url } }, mcpServer: { name: "gate" } },
+      "toolnexus.json": { mcpServers: { peer: { url: (await sdkServer("v2")).url } }, mcpServer: { name: "gate" } },
     });
     const client = new Client({ name: "test", version: "1" });
     const errors = [];
@@ -83,8 +83,9 @@ describe("toolnexus-gen serve", () => {
     [["--stdio", "--addr", "127.0.0.1:0"], {}, 2, /not both/],
     [["--addr", "nowhere"], {}, 2, /HOST:PORT/],
     [[], undefined, 1, /no toolnexus.json/],
-    [["--addr", "0.0.0.0:0"], {}, 1, /serve\.auth/],
-    [[], { serve: { auth: { bearer: { ann: "${UNSET_TOKEN}" } } } }, 1, /UNSET_TOKEN/],
+    [["--addr", "0.0.0.0:0"], { mcpServer: {} }, 1, /serve\.auth/],
+    [[], {}, 1, /what to serve/],
+    [[], { mcpServer: {}, serve: { auth: { bearer: { ann: "${UNSET_TOKEN}" } } } }, 1, /UNSET_TOKEN/],
   ])("refuses %j with the config %j", async (args, config, code, message) => {
     const cwd = project(config && { "toolnexus.json": config });
     expect(await cli(["serve", ...args], { cwd })).toEqual({

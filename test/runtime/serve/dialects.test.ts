@@ -114,6 +114,12 @@ describe("one endpoint", () => {
     expect((await rpc(url, "SendMessage", params)).result.task.artifacts[0].parts[0].data).toEqual({ cents: 500 });
   });
 
+  it("overlooks an empty text beside data", async () => {
+    const { url } = await desk();
+    const params = saying("", { parts: [{ text: "", data: { items: 2 } }], metadata: { skillId: "quote" } });
+    expect((await rpc(url, "SendMessage", params)).result.task.artifacts[0].parts[0].data).toEqual({ cents: 500 });
+  });
+
   it("keeps a thrown error from the caller, and gives it to onTask", async () => {
     const ends = [];
     const { url } = await desk({ onTask: (end) => ends.push(end) });

@@ -1,9 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { createToolkit } from "toolnexus-gen";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { createToolkit, MemoryTaskStore } from "toolnexus-gen";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { collect, rejection } from "../../support/http.js";
+import { scriptedModel } from "../../support/model.js";
 import { tempDir, writeFiles } from "../../support/project.js";
 import { CARD, desk, deskToolkit, envelope, events, gate, http, open, rpc, saying, socketTo, V1 } from "./support.js";
 
@@ -143,6 +144,42 @@ describe("Host and Origin", () => {
     expect(
       (await http(url, { method: "OPTIONS", headers: { origin: "https://evil.example", ...asking } })).status,
     ).toBe(403);
+  });
+});
+
+describe("for the operator", () => {
+  it("answers 503 while the store is away, says so on /readyz, and goes on afterwards", async () => {
+    vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    const store = new MemoryTaskStore();
+    const save = vi.spyOn(store, "save").mockRejectedValue(new Error("disk /dev/sdb1 is gone"));
+    const { url, errors } = await desk({ a2a: { store }, health: true });
+    const refused = await http(`${url}/message:send`, { json: saying("hi") });
+    expect(refused).toMatchObject({ status: 503, headers: { "retry-after": "1" } });
+    expect([refused.body.includes("sdb1"), errors[0].message.includes("sdb1")]).toEqual([false, true]);
+    expect([(await http(`${url}/healthz`)).status, (await http(`${url}/readyz`)).status]).toEqual([200, 503]);
+    save.mockRestore();
+    expect((await http(`${url}/message:send`, { json: saying("hi") })).status).toBe(200);
+  });
+
+  it("logs each cause of failure once, where there is no onError", async () => {
+    const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+    const routes = { "/*": ({ url }) => Promise.reject(new Error(`no ${url}`)) };
+    const { url } = await desk({ routes, onError: undefined });
+    for (const path of ["/a", "/b", "/a", "/b"]) await http(url + path);
+    expect(logged.mock.calls).toEqual([[expect.stringContaining("no /a")], [expect.stringContaining("no /b")]]);
+  });
+
+  it("holds a call for approval, which the caller cannot give and resume() can", async () => {
+    const model = await scriptedModel([{ calls: [["whoami", {}]] }, "done"]);
+    const { toolkit } = await deskToolkit({ approve: ["whoami"] });
+    const server = await toolkit.serve("127.0.0.1:0", { a2a: {}, client: model.client() });
+    onTestFinished(() => server.stop());
+    const waiting = rpc(server.url, "SendMessage", saying("go", { metadata: undefined }));
+    await expect.poll(() => server.pending(), { timeout: 30_000 }).toMatchObject([{ tool: "whoami" }]);
+    const [{ taskId }] = await server.pending();
+    expect((await rpc(server.url, "SendMessage", saying("yes", { taskId }))).error.code).toBe(-32004);
+    await server.resume(taskId, true);
+    expect((await waiting).result.task.artifacts[0].parts).toEqual([{ text: "done" }]);
   });
 });
 
