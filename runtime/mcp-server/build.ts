@@ -1,5 +1,6 @@
 import { ConfigError } from "../core/errors.js";
 import { checkOptions } from "../core/options.js";
+import { messageOf, oneLine } from "../core/text.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
 import type { McpHttp } from "./http.js";
 import { Runs } from "./runs.js";
@@ -32,7 +33,8 @@ export function buildMcpServer(toolkit: Toolkit, options: McpServerOptions = {})
         loading ??= import("./http.js").then(({ McpHttp }) => McpHttp.open(runs, options));
         http ??= await loading;
         await http.handle(request, response, context);
-      } catch {
+      } catch (error) {
+        process.emitWarning(`The MCP endpoint failed: ${oneLine(messageOf(error))}`, "ToolnexusWarning");
         if (response.headersSent) response.destroy();
         else response.writeHead(500).end();
       }

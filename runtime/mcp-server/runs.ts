@@ -27,9 +27,9 @@ export class Runs {
   /** The tools that remote callers may reach. */
   readonly toolkit: Toolkit;
   closing = false;
+  readonly #onIdle: (() => void)[] = [];
   readonly #onCall: McpServerOptions["onCall"];
   readonly #running = new Set<Scope>();
-  #onIdle: (() => void) | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(toolkit: Toolkit, onCall: McpServerOptions["onCall"]) {
@@ -69,8 +69,16 @@ export class Runs {
       });
     } finally {
       this.#running.delete(visit.scope);
-      if (this.#running.size === 0) this.#onIdle?.();
+      if (this.#running.size === 0) for (const resolve of this.#onIdle.splice(0)) setImmediate(resolve);
     }
+  }
+
+  /** Resolves once no call is under way and the last answer has gone out, or after `ms`. */
+  async idle(ms: number): Promise<void> {
+    if (this.#running.size === 0) return;
+    const patience = new Scope().deadline(ms, "Draining");
+    await patience.race(new Promise<void>((resolve) => this.#onIdle.push(resolve))).catch(() => {});
+    patience.close();
   }
 
   /** Refuses new calls, gives running ones `drainMs`, and cancels the rest. */
@@ -81,19 +89,10 @@ export class Runs {
   }
 
   async #drain(drainMs: number): Promise<void> {
-    if (this.#running.size === 0) return;
-    const idle = new Promise<void>((resolve) => {
-      this.#onIdle = () => setImmediate(resolve);
-    });
-    const wait = (ms: number) => {
-      const patience = new Scope().deadline(ms, "Draining");
-      const done = () => patience.close();
-      return patience.race(idle).then(done, done);
-    };
-    await wait(drainMs);
+    await this.idle(drainMs);
     const reason = new AbortError("closed", "The server is shutting down.", { outcome: "unknown" });
     for (const scope of this.#running) scope.abort(reason);
-    await wait(LAST_ANSWERS_MS);
+    await this.idle(LAST_ANSWERS_MS);
   }
 
   async #report(event: McpCallEvent, { caller }: Visit, output: string): Promise<void> {

@@ -24,8 +24,8 @@ export class Askers {
   /** Takes a question, and the calls that are under way, oldest first. */
   add(question: Question, calls: Exchange[]): void {
     // A call that waits for an answer asks nothing more, unless it put several questions at once.
-    const mayAsk = ({ questions, askedAt }: Exchange) =>
-      questions.length === 0 || (!sameCaller(calls) && performance.now() - askedAt < AT_ONCE_MS);
+    const mayAsk = ({ waits, askedAt }: Exchange) =>
+      !waits || (!sameCaller(calls) && performance.now() - askedAt < AT_ONCE_MS);
     this.#held.push({ question, suspects: calls.some(mayAsk) ? calls.filter(mayAsk) : calls });
     this.#timer ??= setTimeout(() => this.settle(true), PATIENCE_MS);
     this.settle();
@@ -37,7 +37,7 @@ export class Askers {
     if (this.#held.length === 0) return;
     const suspects = new Set<Exchange>();
     this.#held = this.#held.filter((held) => {
-      held.suspects = held.suspects.filter(({ answered, scope }) => !answered && !scope.reason);
+      held.suspects = held.suspects.filter(({ over }) => !over);
       const [first, second] = held.suspects;
       if (!first) this.#refuse(held.question);
       else if (!second) first.ask(held.question);
@@ -45,7 +45,7 @@ export class Askers {
       return second !== undefined;
     });
     const calls = [...suspects];
-    const allAsk = calls.filter(({ questions }) => questions.length === 0).length <= this.#held.length;
+    const allAsk = calls.filter(({ waits }) => !waits).length <= this.#held.length;
     const alike = sameCaller(calls);
     if (!allAsk && !(alike && impatient)) return;
     const latest = calls.slice(-this.#held.length);

@@ -1,6 +1,7 @@
-import type { ToolnexusError } from "../core/errors.js";
+import { type ToolnexusError, ValidationError } from "../core/errors.js";
 import type { JsonObject } from "../core/json.js";
 import type { Scope } from "../core/scope.js";
+import { messageOf, oneLine } from "../core/text.js";
 
 /** What a channel knows about a message that it carries. */
 export interface Delivery {
@@ -9,8 +10,8 @@ export interface Delivery {
   callHeaders?: Record<string, string> | undefined;
   /** The protocol's own headers, besides those that the message implies. */
   headers?: Record<string, string> | undefined;
-  /** Set once the request has its response. */
-  answered?: boolean | undefined;
+  /** Set once the request has its response, or has failed. */
+  over?: boolean | undefined;
   /** Set by the channel: the HTTP status that came with a JSON-RPC error. */
   status?: number | undefined;
   /** Set by the channel: the server has forgotten the session, and so did not look at the request. */
@@ -47,4 +48,13 @@ export interface Channel {
    */
   listen?(delivery: Delivery, onEnd: () => void): Promise<boolean>;
   close(): Promise<void>;
+}
+
+/** A message as text. Only the user's arguments can fail to be JSON. */
+export function encode(message: JsonObject): string {
+  try {
+    return JSON.stringify(message);
+  } catch (error) {
+    throw new ValidationError("invalid-input", `The input cannot be sent as JSON: ${oneLine(messageOf(error))}`);
+  }
 }

@@ -50,7 +50,8 @@ export async function dialHttp(http: Http, known: McpAddress | undefined, openin
       failures[way] = error as ToolnexusError;
     }
   }
-  throw failures.legacy;
+  // The way that the address or the contract suggested has the most telling failure.
+  throw ways[0] === "sse" ? failures.sse : failures.legacy;
 }
 
 /** Starts a stdio server, once. The handshake goes first, since an older server may exit on any other opening. */

@@ -8,6 +8,7 @@ import type { Delivery } from "./channel.js";
 export interface Question {
   id: unknown;
   params: JsonObject;
+  withdrawn?: boolean;
 }
 
 /** One request, from its sending to its response. It has a scope of its own, since it outlives a call that pauses. */
@@ -15,7 +16,7 @@ export class Exchange implements Delivery {
   readonly scope = new Scope();
   callHeaders: Record<string, string> | undefined;
   headers: Record<string, string> | undefined;
-  answered = false;
+  over = false;
   status: number | undefined;
   stale: boolean | undefined;
   unref: (() => void) | undefined;
@@ -24,8 +25,7 @@ export class Exchange implements Delivery {
   method: unknown;
   /** On whose behalf it was sent. */
   caller: string | undefined;
-  /** The response, as it came. */
-  result: JsonObject | undefined;
+  /** The JSON-RPC error that it was answered with. */
   error: JsonObject | undefined;
   /** The questions that are still open, oldest first. */
   readonly questions: Question[] = [];
@@ -33,6 +33,7 @@ export class Exchange implements Delivery {
   /** Called for any sign of life, with the params where it is a progress notification. */
   onActivity: ((progress?: JsonObject) => void) | undefined;
   onQuestion: (() => void) | undefined;
+  onResponse: ((response: JsonObject) => void) | undefined;
 
   constructor(callHeaders?: Record<string, string>) {
     this.callHeaders = callHeaders;
@@ -44,7 +45,22 @@ export class Exchange implements Delivery {
     this.onQuestion?.();
   }
 
-  /** The JSON-RPC error that the request was answered with, as ours. `label` names the server. */
+  /** Notes that the server no longer waits for the answer to a question. */
+  withdraw(id: unknown): void {
+    for (const question of this.questions) if (question.id === id) question.withdrawn = true;
+  }
+
+  /** Whether the server waits for an answer. */
+  get waits(): boolean {
+    return this.questions.some(({ withdrawn }) => !withdrawn);
+  }
+
+  respond(response: JsonObject): void {
+    this.over = true;
+    this.onResponse?.(response);
+  }
+
+  /** `error` as one of ours. `label` names the server. */
   rpcError(label: string): ProtocolError {
     const { code, message, data } = asObject(this.error);
     const detail = typeof data === "string" && data !== "" ? ` (${oneLine(data)})` : "";

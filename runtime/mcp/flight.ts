@@ -34,7 +34,7 @@ export class Flight {
       return await new Promise((resolve, reject) => {
         this.#result.then(resolve, reject);
         exchange.onQuestion = () => resolve(undefined);
-        if (exchange.questions.length > 0 && !this.over) resolve(undefined);
+        if (exchange.questions.length > 0 && !exchange.over) resolve(undefined);
       });
     } finally {
       forget();
@@ -42,19 +42,14 @@ export class Flight {
     }
   }
 
-  /** Whether the request has its response, or never will. */
-  get over(): boolean {
-    return this.exchange.answered || this.exchange.scope.reason !== undefined;
-  }
-
   /** Answers the oldest open question, unless the server has stopped waiting for it. */
   async answer(result: JsonObject, { scope, options }: Call): Promise<void> {
     const question = this.exchange.questions.shift();
-    if (!question || this.over) return;
+    if (!question || question.withdrawn || this.exchange.over) return;
     try {
       await this.link.wire.answer(question, result, { scope, callHeaders: options.headers });
     } catch (error) {
-      if (this.over) return;
+      if (this.exchange.over) return;
       this.cancel();
       // The tool has started, whatever became of the answer.
       throw error === scope.reason ? error : Object.assign(Object(error), { outcome: "unknown" });

@@ -5,7 +5,7 @@ import { displayUrl } from "../core/secrets.js";
 import { isEventStream, isOk, parseReply, readEvents, readText, statusError } from "../net/body.js";
 import type { Http } from "../net/http.js";
 import { type HttpResponse, networkError } from "../net/transport.js";
-import type { Channel, Delivery, Receiver } from "./channel.js";
+import { type Channel, type Delivery, encode, type Receiver } from "./channel.js";
 import { headerValue } from "./headers.js";
 import { isModern, REVISION_KEY } from "./revision.js";
 
@@ -48,13 +48,13 @@ export class HttpChannel implements Channel {
       headers["mcp-method"] = String(method);
       if (typeof params.name === "string") headers["mcp-name"] = headerValue(params.name);
     }
-    const response = await this.#request("POST", headers, delivery, JSON.stringify(message));
+    const response = await this.#request("POST", headers, delivery, encode(message));
     if (!isOk(response)) return this.#refused(response, message, delivery);
     if (method === "initialize") this.session = response.headers["mcp-session-id"];
     if (id === undefined || method === undefined) return response.discard();
     if (isEventStream(response)) return this.#follow(response, delivery, method === "subscriptions/listen");
     this.#receive(parseReply(await readText(response), response.url), delivery);
-    if (!delivery.answered) throw this.#notMcp("JSON that is no response to the request");
+    if (!delivery.over) throw this.#notMcp("JSON that is no response to the request");
   }
 
   async listen(delivery: Delivery, onEnd: () => void): Promise<boolean> {
@@ -126,7 +126,7 @@ export class HttpChannel implements Channel {
         if (event === "endpoint") throw this.#notMcp("the older HTTP+SSE transport");
         if (id) position.id = id;
         if (event === "message" && data !== "") this.#receive(parseReply(data, response.url), via);
-        if (via?.answered) response.discard();
+        if (via?.over) response.discard();
       },
       (ms) => {
         position.retry = ms;
@@ -147,13 +147,13 @@ export class HttpChannel implements Channel {
         if (isOk(response) && isEventStream(response)) await this.#read(response, position, delivery);
         else response.discard();
       } catch (error) {
-        if (delivery.answered) return;
+        if (delivery.over) return;
         if (!(error instanceof ToolnexusError)) throw error;
         if (error.code !== "connection-lost" && error.code !== "unreachable") {
           throw error === delivery.scope.reason ? error : Object.assign(error, { outcome: "unknown" });
         }
       }
-      if (delivery.answered) return;
+      if (delivery.over) return;
       if (position.id !== from) fruitless = 0;
       if (position.id === undefined || isModern(this.revision) || fruitless >= FRUITLESS_RESUMES) {
         throw networkError(first.url, "the stream ended before the reply", true);

@@ -1,4 +1,4 @@
-import { Client, type StandardSchemaV1 } from "@modelcontextprotocol/client";
+import { Client } from "@modelcontextprotocol/client";
 import { AbortError, ProtocolError, ToolnexusError } from "../core/errors.js";
 import type { JsonObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
@@ -13,21 +13,28 @@ import { Wire } from "./wire.js";
 
 // Scopes keep the time, so the SDK's own limit is as far off as a timer allows.
 const UNTIMED = { timeout: 2 ** 31 - 1 };
-const ANY_RESULT: StandardSchemaV1 = {
-  "~standard": { version: 1, vendor: "toolnexus-gen", validate: (value) => ({ value }) },
-};
 // A server may hold back the headers of its standing stream until it has something to say.
 const LISTEN_WAIT_MS = 500;
+const ACKNOWLEDGE_MS = 5000;
 const LISTEN_AGAIN_MS = 1000;
+
+class SdkClient extends Client {
+  /** What the negotiated revision wants in the `_meta` of each request. */
+  get envelope() {
+    return this._outboundMetaEnvelope();
+  }
+}
 
 /** One connection to a server, from a finished handshake to its end. */
 export class Link {
-  readonly client: Client;
+  readonly client: SdkClient;
   readonly wire: Wire;
   /** Called when the server says that its tools have changed, and when such news may have been missed. */
   onChange: ((certain: boolean) => void) | undefined;
   readonly #life = new Scope();
   readonly #callHeaders: Record<string, string> | undefined;
+  // The SDK numbers only its `initialize`, which is 0.
+  #lastId = 0;
   #listening: Promise<void> | undefined;
   #listenedAt = Number.NEGATIVE_INFINITY;
   #closing: Promise<void> | undefined;
@@ -35,7 +42,7 @@ export class Link {
   private constructor(channel: Channel, modern: boolean, callHeaders: Record<string, string> | undefined) {
     this.#callHeaders = callHeaders;
     this.wire = new Wire(channel, callHeaders);
-    this.client = new Client(
+    this.client = new SdkClient(
       { name: "toolnexus-gen", version: VERSION },
       {
         capabilities: { elicitation: { form: {}, url: {} } },
@@ -73,17 +80,10 @@ export class Link {
   }
 
   /** Sends a request, and resolves to its result as it came. Rejects with a `ToolnexusError`. */
-  async request(method: "tools/list" | "tools/call", params: JsonObject, exchange: Exchange): Promise<JsonObject> {
-    try {
-      await this.wire.carry(exchange, (progressToken) => {
-        const _meta = { progressToken, ...traceContext() };
-        return this.client.request({ method, params: { ...params, _meta } }, ANY_RESULT, UNTIMED);
-      });
-      return exchange.result as JsonObject;
-    } catch (error) {
-      if (exchange.error) throw exchange.rpcError(this.wire.channel.label);
-      throw exchange.scope.reason ?? (error instanceof ToolnexusError ? error : (this.wire.lost ?? error));
-    }
+  request(method: "tools/list" | "tools/call", params: JsonObject, exchange: Exchange): Promise<JsonObject> {
+    const id = ++this.#lastId;
+    const _meta = { ...this.client.envelope, progressToken: id, ...traceContext() };
+    return this.wire.request({ jsonrpc: "2.0", id, method, params: { ...params, _meta } }, exchange);
   }
 
   /** Opens the stream for messages that belong to no request, where the server has one and it is not open. */
@@ -95,7 +95,9 @@ export class Link {
       this.#interrupted();
     };
     const opening = isModern(this.revision)
-      ? this.client.listen({ toolsListChanged: true }).then(({ closed }) => void closed.then(onEnd))
+      ? this.client
+          .listen({ toolsListChanged: true }, { timeout: ACKNOWLEDGE_MS })
+          .then(({ closed }) => void closed.then(onEnd))
       : this.wire.channel.listen?.({ scope: this.#life, callHeaders: this.#callHeaders }, onEnd);
     const patience = new Scope(this.#life).deadline(LISTEN_WAIT_MS, "Listening");
     const done = () => patience.close();

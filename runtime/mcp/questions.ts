@@ -4,6 +4,7 @@ import { ValidationError } from "../core/errors.js";
 import { asObject, asText, asTexts, isObject, type JsonObject, jsonForm, tryJson } from "../core/json.js";
 import type { Pause } from "../core/pause.js";
 
+const CONSENT = /^\s*(y|yes|ok|okay|true|accept|approve|confirm|done)[.!\s]*$/i;
 const ACTIONS: unknown[] = ["accept", "decline", "cancel"];
 
 /** The question in the params of an `elicitation/create`. */
@@ -38,9 +39,11 @@ function unfit(problem: string): ValidationError {
 
 /** What is sent for `answer`. `false` declines. Throws a `ValidationError` where the form would not take it. */
 export function toElicitResult({ mode, requestedSchema }: JsonObject, answer: unknown): JsonObject {
-  if (answer === false) return { action: "decline" };
   const schema = asObject(requestedSchema);
   const properties = asObject(schema.properties);
+  // A form with no fields asks for consent, and words that are not a plain yes do not give it.
+  const withheld = typeof answer === "string" && Object.keys(properties).length === 0 && !CONSENT.test(answer);
+  if (answer === false || withheld) return { action: "decline" };
   const { action, content } = asObject(answer);
   const isResult = ACTIONS.includes(action) && !Object.hasOwn(properties, "action");
   if (isResult && action !== "accept") return { action };

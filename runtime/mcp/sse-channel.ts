@@ -5,7 +5,7 @@ import { displayUrl } from "../core/secrets.js";
 import { isEventStream, isOk, readEvents, readText, statusError } from "../net/body.js";
 import type { Http } from "../net/http.js";
 import { networkError } from "../net/transport.js";
-import type { Channel, Delivery } from "./channel.js";
+import { type Channel, type Delivery, encode } from "./channel.js";
 
 /** Opens the HTTP+SSE transport of 2024-11-05: one stream for all that the server says, and an address to POST to. */
 export async function openSse(http: Http, opening: Delivery): Promise<Channel> {
@@ -20,7 +20,7 @@ export async function openSse(http: Http, opening: Delivery): Promise<Channel> {
     async send(message, delivery) {
       const { scope, callHeaders } = delivery;
       const headers = { "content-type": "application/json" };
-      const body = JSON.stringify(message);
+      const body = encode(message);
       const response = await http.request({ url: endpoint as URL, method: "POST", headers, callHeaders, body, scope });
       if (isOk(response)) return response.discard();
       delivery.stale = response.status === 404;

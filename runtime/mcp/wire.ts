@@ -1,5 +1,5 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
-import { ToolnexusError } from "../core/errors.js";
+import { ConnectionError, ToolnexusError } from "../core/errors.js";
 import { asObject, isObject, type JsonObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
 import { Askers } from "./askers.js";
@@ -9,13 +9,10 @@ import { isModern } from "./revision.js";
 
 const NOTICE_MS = 5000;
 
-// The SDK refuses a whole list or result for one part that it does not know. It gets an empty one, and the parts are
-// read one by one from the exchange.
-const EMPTY_RESULT = { resultType: "complete", content: [], tools: [], ttlMs: 0, cacheScope: "private" };
-
 /**
- * The SDK's `Transport` over one of our channels. It also ties progress, questions and failures to the requests that
- * they belong to, which the SDK leaves to its transports or does not do.
+ * The SDK's `Transport` over one of our channels, which also carries `tools/list` and `tools/call` beside the SDK's own
+ * messages. Its `request()` cannot: it refuses a whole result for one part that it does not know, does not say which
+ * call a question belongs to, and keeps the process alive while a question is open.
  */
 export class Wire implements Transport, Receiver {
   onmessage?: Transport["onmessage"];
@@ -23,15 +20,13 @@ export class Wire implements Transport, Receiver {
   readonly channel: Channel;
   /** Why the channel has ended, once it has. */
   lost: ToolnexusError | undefined;
-  /** The latest failure of a request that the SDK made by itself, which it reports only in its own words. */
+  /** The latest failure of one of the SDK's requests, which it reports only in its own words. */
   failure: ToolnexusError | undefined;
-  /** Called when a request is over, and when the channel ends. */
+  /** Called whenever a request is over. */
   onSettled: (() => void) | undefined;
   readonly #callHeaders: Record<string, string> | undefined;
-  readonly #byToken = new Map<unknown, Exchange>();
-  readonly #byId = new Map<string, Exchange>();
+  readonly #open = new Map<string, Exchange>();
   readonly #askers = new Askers(({ id }) => this.#tell({ id, result: { action: "cancel" } }));
-  #lastToken = 0;
 
   /** `callHeaders` go with the messages that belong to no call. */
   constructor(channel: Channel, callHeaders: Record<string, string> | undefined) {
@@ -40,16 +35,17 @@ export class Wire implements Transport, Receiver {
     channel.receiver = this;
   }
 
-  /** Whether no tool is being listed or called. */
+  /** Whether no request is under way, other than one that only listens. */
   get idle(): boolean {
-    return this.#byToken.size === 0;
+    for (const { method } of this.#open.values()) if (method !== "subscriptions/listen") return false;
+    return true;
   }
 
   async start(): Promise<void> {}
 
   /** Fails what is under way. The channel stays open, since it may be tried with another revision. */
   async close(): Promise<void> {
-    for (const exchange of this.#byId.values()) exchange.scope.abort(this.lost);
+    for (const exchange of this.#open.values()) exchange.scope.abort(this.lost);
     this.onclose?.();
   }
 
@@ -57,37 +53,45 @@ export class Wire implements Transport, Receiver {
     this.channel.revision = revision;
   }
 
-  /** Runs `request` with a progress token, by which the message that the SDK then sends is known as `exchange`. */
-  async carry(exchange: Exchange, request: (progressToken: number) => Promise<unknown>): Promise<void> {
-    const token = ++this.#lastToken;
-    this.#byToken.set(token, exchange);
+  async send(sent: JSONRPCMessage): Promise<void> {
+    const message = sent as JsonObject;
+    const { id, method } = message;
+    if (id === undefined || method === undefined) return this.#notice(message);
+    const exchange = new Exchange(this.#callHeaders);
     try {
-      await request(token);
-    } finally {
-      this.#byToken.delete(token);
-      this.#askers.settle();
-      this.onSettled?.();
+      this.onmessage?.({ jsonrpc: "2.0", id, result: await this.request(message, exchange) } as JSONRPCMessage);
+    } catch (error) {
+      if (error instanceof ToolnexusError) this.failure = error;
+      const { code, message: said, data } = exchange.error ?? {};
+      if (!Number.isSafeInteger(code)) throw error;
+      // The SDK reads from a refusal which revisions to try.
+      this.onmessage?.({ jsonrpc: "2.0", id, error: { code, message: String(said), data } } as JSONRPCMessage);
     }
   }
 
-  send(sent: JSONRPCMessage): Promise<void> {
-    const message = sent as JsonObject;
-    if (message.id === undefined || message.method === undefined) return this.#notice(message);
-    const token = asObject(asObject(message.params)._meta).progressToken;
-    const exchange = this.#byToken.get(token) ?? new Exchange(this.#callHeaders);
+  /** Sends a request, and resolves to its result as it came. Rejects with a `ToolnexusError`. */
+  async request(message: JsonObject, exchange: Exchange): Promise<JsonObject> {
+    if (this.lost) throw new ConnectionError("unreachable", this.lost.message);
+    exchange.scope.check();
+    const key = String(message.id);
     exchange.id = message.id;
     exchange.method = message.method;
-    this.#byId.set(String(message.id), exchange);
-    // It stays pending after a success, and its rejection is how a transport fails a request.
-    return new Promise((_, reject) => {
-      const fail = (error: unknown) => {
-        if (exchange.answered || !this.#byId.delete(String(message.id))) return;
-        if (error instanceof ToolnexusError) this.failure = error;
-        reject(error);
-      };
-      exchange.scope.onAbort(fail);
-      this.channel.send(message, exchange).catch(fail);
-    });
+    this.#open.set(key, exchange);
+    try {
+      const { result, error } = await new Promise<JsonObject>((resolve, reject) => {
+        exchange.onResponse = resolve;
+        exchange.scope.onAbort(reject);
+        this.channel.send(message, exchange).catch(reject);
+      });
+      if (isObject(result)) return result;
+      exchange.error = isObject(error) ? error : { message: error ?? "its reply has no result" };
+      throw exchange.rpcError(this.channel.label);
+    } finally {
+      exchange.over = true;
+      this.#open.delete(key);
+      this.#askers.settle();
+      this.onSettled?.();
+    }
   }
 
   receive(message: JsonObject, via?: Delivery): void {
@@ -95,17 +99,19 @@ export class Wire implements Transport, Receiver {
     const owner = via instanceof Exchange ? via : undefined;
     if (method === undefined) {
       // A server that could not read a request cannot name it.
-      const exchange = id === null || id === undefined ? owner : this.#byId.get(String(id));
-      if (exchange && !exchange.answered) this.#respond(exchange, message);
+      const exchange = id === null || id === undefined ? message.error && owner : this.#open.get(String(id));
+      if (exchange instanceof Exchange) exchange.respond(message);
       return;
     }
     const params = asObject(message.params);
     owner?.onActivity?.();
-    if (method === "notifications/progress") this.#byToken.get(Number(params.progressToken))?.onActivity?.(params);
-    else if (method !== "elicitation/create" || id === undefined) this.onmessage?.(message as JSONRPCMessage);
+    if (method === "notifications/progress") this.#open.get(String(params.progressToken))?.onActivity?.(params);
+    else if (method === "notifications/cancelled" && !isModern(this.channel.revision)) {
+      for (const exchange of this.#open.values()) exchange.withdraw(params.requestId);
+    } else if (method !== "elicitation/create" || id === undefined) this.onmessage?.(message as JSONRPCMessage);
     else if (owner?.method === "tools/call") owner.ask({ id, params });
     else {
-      const calls = [...this.#byToken.values()].filter((exchange) => exchange.method === "tools/call");
+      const calls = [...this.#open.values()].filter((exchange) => exchange.method === "tools/call");
       this.#askers.add({ id, params }, calls);
     }
   }
@@ -113,7 +119,6 @@ export class Wire implements Transport, Receiver {
   lose(error: ToolnexusError): void {
     this.lost ??= error;
     void this.close();
-    this.onSettled?.();
   }
 
   /** Sends the answer to a question. */
@@ -123,30 +128,14 @@ export class Wire implements Transport, Receiver {
 
   /** Gives a request up, and tells the server to stop working on it. */
   cancel(exchange: Exchange, reason?: ToolnexusError): void {
-    const { callHeaders, id: requestId } = exchange;
-    const running = this.#byId.get(String(requestId)) === exchange;
+    const { callHeaders, id: requestId, over } = exchange;
     exchange.scope.abort(reason);
+    if (over) return;
     for (const { id } of exchange.questions.splice(0)) this.#tell({ id, result: { action: "cancel" } }, callHeaders);
     // From 2026-07-28 on, hanging up on an HTTP request is what cancels it.
-    if (!running || (this.channel.kind === "http" && isModern(this.channel.revision))) return;
+    if (this.channel.kind === "http" && isModern(this.channel.revision)) return;
     const params = { requestId, reason: reason?.code === "timeout" ? "The call timed out." : "The call was aborted." };
     this.#tell({ method: "notifications/cancelled", params }, callHeaders);
-  }
-
-  #respond(exchange: Exchange, { result, error }: JsonObject): void {
-    if (!isObject(result) && (error === undefined || error === null)) return;
-    const ours = exchange.method === "tools/call" || exchange.method === "tools/list";
-    const { id } = exchange;
-    exchange.answered = true;
-    this.#byId.delete(String(id));
-    if (isObject(result)) exchange.result = result;
-    else exchange.error = isObject(error) ? error : { message: error };
-    if (exchange.error && !ours) this.failure = exchange.rpcError(this.channel.label);
-    const { code, message, data } = exchange.error ?? {};
-    const response = exchange.error
-      ? { error: { code: Number.isInteger(code) ? code : 0, message: String(message), data } }
-      : { result: ours ? EMPTY_RESULT : result };
-    this.onmessage?.({ jsonrpc: "2.0", id, ...response } as JSONRPCMessage);
   }
 
   async #notice(message: JsonObject, callHeaders = this.#callHeaders): Promise<void> {

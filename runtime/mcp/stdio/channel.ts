@@ -5,7 +5,7 @@ import { isObject, tryJson } from "../../core/json.js";
 import { MAX_REPLY_BYTES, MiB } from "../../core/limits.js";
 import { redact } from "../../core/secrets.js";
 import { oneLine } from "../../core/text.js";
-import type { Channel } from "../channel.js";
+import { type Channel, encode } from "../channel.js";
 import { type CommandSpec, resolveCommand } from "./command.js";
 import { startProcess } from "./process.js";
 
@@ -83,7 +83,7 @@ export async function openStdio(spec: CommandSpec): Promise<Channel> {
     async send(message) {
       if (ended) throw new ConnectionError("unreachable", ended.message);
       used ||= message.method === "tools/call";
-      child.stdin.write(`${JSON.stringify(message)}\n`);
+      child.stdin.write(`${encode(message)}\n`);
     },
     close: () => stop(used ? GRACE_MS : 0),
   };

@@ -1,6 +1,6 @@
 import { connect } from "toolnexus-gen";
 import { onTestFinished } from "vitest";
-import { sdkServer, sdkStdio } from "../support/mcp-peers.js";
+import { sdkServer, sdkStdio } from "../../support/mcp-peers.js";
 
 /** A client that is closed when the test ends. */
 export async function client(source, options) {

@@ -1,10 +1,10 @@
 import { InputRequiredError, OperationError } from "toolnexus-gen";
 import { bind } from "toolnexus-gen/client/mcp";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { openPeer } from "../../runtime/discover/discover.js";
-import { collect, rejection } from "../support/http.js";
-import { everything, HTTP_VARIANTS, sdkServer, sdkStdio } from "../support/mcp-peers.js";
-import { BLOCKS } from "../support/mcp-sdk.js";
+import { openPeer } from "../../../runtime/discover/discover.js";
+import { collect, rejection } from "../../support/http.js";
+import { everything, HTTP_VARIANTS, sdkServer, sdkStdio } from "../../support/mcp-peers.js";
+import { BLOCKS } from "../../support/mcp-sdk.js";
 import { client, PATIENT, sdkClient } from "./support.js";
 
 const ALL = [...HTTP_VARIANTS, "stdio-v1", "stdio-v2", "stdio-v2-only"];
