@@ -4,7 +4,7 @@ import type { GlobalContext, SchemaObject, TransformNodeOptions } from "openapi-
 import transformSchemaObject from "openapi-typescript/dist/transform/schema-object.mjs";
 import ts from "typescript";
 import { docComment, propertyKey } from "../../templates/text.js";
-import { NEVER, type Property, type TypeNode } from "../types/tree.js";
+import { NEVER, needsLabels, type Property, type TypeNode } from "../types/tree.js";
 
 /** A schema, with what the hooks need to know. `ready` is a type that openapi-typescript has no schema for. */
 type Fed = SchemaObject & { ready?: ts.TypeNode; property?: Property };
@@ -50,19 +50,32 @@ function objectSchema(properties: Property[], index: TypeNode | undefined): Fed 
   return { type: "object", ready: factory.createTypeLiteralNode(members) };
 }
 
+/** openapi-typescript's own tuples have no optional items, and drop the rest. */
+function tupleType(tuple: TypeNode & { is: "tuple" }): ts.TypeNode {
+  const labelled = needsLabels(tuple);
+  const elements = tuple.items.map((item, i) => {
+    const type = typeOf(schemaOf(item));
+    const mark = i < tuple.required ? undefined : factory.createToken(ts.SyntaxKind.QuestionToken);
+    if (labelled) return factory.createNamedTupleMember(undefined, factory.createIdentifier(`item${i}`), mark, type);
+    return mark ? factory.createOptionalTypeNode(type) : type;
+  });
+  if (tuple.rest) {
+    const list = typeOf(schemaOf({ is: "array", item: tuple.rest }));
+    const dots = factory.createToken(ts.SyntaxKind.DotDotDotToken);
+    const named = factory.createNamedTupleMember(dots, factory.createIdentifier("rest"), undefined, list);
+    elements.push(labelled ? named : factory.createRestTypeNode(list));
+  }
+  return ts.setEmitFlags(factory.createTupleTypeNode(elements), ts.EmitFlags.SingleLine);
+}
+
 function schemaOf(tree: TypeNode): Fed {
   switch (tree.is) {
     case "text":
       return { type: "string", ready: factory.createTypeReferenceNode(tree.text) };
     case "array":
       return { type: "array", items: schemaOf(tree.item) };
-    case "tuple": {
-      // Its own tuples have no optional items, and drop the rest.
-      const items = tree.items.map((item) => typeOf(schemaOf(item)));
-      const elements = items.map((item, i) => (i < tree.required ? item : factory.createOptionalTypeNode(item)));
-      if (tree.rest) elements.push(factory.createRestTypeNode(typeOf(schemaOf({ is: "array", item: tree.rest }))));
-      return { type: "array", ready: ts.setEmitFlags(factory.createTupleTypeNode(elements), ts.EmitFlags.SingleLine) };
-    }
+    case "tuple":
+      return { type: "array", ready: tupleType(tree) };
     case "object":
       return objectSchema(tree.properties, tree.index);
     case "union":

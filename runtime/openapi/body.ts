@@ -34,7 +34,8 @@ function filePayload(file: unknown, declared: string | undefined, what: string):
   return { type, content: new Uint8Array(content.buffer, content.byteOffset, content.byteLength) };
 }
 
-function isStyled({ style, explode, allowReserved }: Encoding): boolean {
+/** Whether a form field is written in a style, which then outranks its media type. */
+export function isStyled({ style, explode, allowReserved }: Encoding): boolean {
   return (style ?? explode ?? allowReserved) !== undefined;
 }
 

@@ -1,7 +1,6 @@
 // What OpenAPI adds to JSON Schema, or spells in its own way, in terms of plain 2020-12.
 import type { SchemaObject } from "../contract/contract.js";
-import { asList, asObject, asText, isObject } from "../core/json.js";
-import type { Document } from "./document.js";
+import { asText } from "../core/json.js";
 
 const DROPPED =
   /^(x-|(xml|externalDocs|example|nullable|discriminator|definitions|\$(defs|id|schema|anchor|dynamicAnchor))$)/;
@@ -40,6 +39,10 @@ export function plainKeywords(schema: SchemaObject, old: boolean): SchemaObject 
     if (!ignored && keyword !== "__proto__" && !DROPPED.test(keyword)) plain[keyword] = schema[keyword];
   }
   if (!Array.isArray(plain.required)) delete plain.required;
+  // YAML reads a bare `null` as the value, and has an infinity that JSON lacks.
+  if (Array.isArray(plain.type)) plain.type = plain.type.map((type) => type ?? "null");
+  if (plain.type === null) plain.type = "null";
+  for (const [, bound] of BOUNDS) if (bound in plain && !Number.isFinite(plain[bound])) delete plain[bound];
   if (plain.type === "file") plain.type = "string";
   // A whole example object can be larger than its schema, and each of its properties has its own.
   if (schema.example !== undefined && typeof schema.example !== "object") plain.examples ??= [schema.example];
@@ -64,27 +67,4 @@ export function orNull(schema: SchemaObject): SchemaObject {
   if (schema.type !== undefined) result.type = [...new Set([schema.type, "null"].flat())];
   if (Array.isArray(schema.enum)) result.enum = [...new Set([...schema.enum, null])];
   return result;
-}
-
-/** The branches of a union that a discriminator tells apart, each tied to the tags that select it. */
-export function taggedBranches(document: Document, discriminator: unknown, branches: unknown[]): unknown[] {
-  const { propertyName: key, mapping } = asObject(discriminator);
-  if (typeof key !== "string") return branches;
-  const tags = new Map<unknown, string[]>();
-  for (const [tag, name] of Object.entries(asObject(mapping))) {
-    if (typeof name !== "string") continue;
-    const target = document.target(name.includes("/") ? name : `#/components/schemas/${name}`);
-    tags.set(target, [...(tags.get(target) ?? []), tag]);
-  }
-  return branches.map((branch) => {
-    if (!isObject(branch) || typeof branch.$ref !== "string") return branch;
-    const target = document.target(branch.$ref);
-    const declared = document.parts(target).flatMap(({ properties }) => document.parts(asObject(properties)[key]));
-    // A schema's name is its tag only where neither the mapping nor the schema itself says otherwise.
-    const pinned = declared.some((schema) => "const" in schema || asList(schema.enum).length > 0);
-    const textual = declared.every(({ type }) => type === undefined || type === "string");
-    const names = tags.get(target) ?? (pinned ? [] : [branch.$ref.split("/").at(-1)]);
-    if (!target || !textual || names.length === 0) return branch;
-    return { allOf: [branch, { type: "object", properties: { [key]: { enum: names } }, required: [key] }] };
-  });
 }

@@ -66,7 +66,7 @@ function separate(endpoints: Endpoint[], suffix: (endpoint: Endpoint) => string)
 
 function readOperation(reading: Reading, { name, method, path, item, operation }: Endpoint): Omit<Operation, "method"> {
   const { input, ...request } = readInput(reading, path, item, operation);
-  const { output, ...response } = readOutput(reading, operation.responses);
+  const { output, ...response } = readOutput(reading, method === "head" ? {} : operation.responses);
   const servers = [operation.servers, item.servers].find((list) => asList(list).length > 0);
   const title = asText(operation.summary) ?? asText(item.summary);
   return defined({

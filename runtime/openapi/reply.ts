@@ -52,7 +52,9 @@ export async function readReply(
   const type = headers["content-type"] ?? "";
   const kind = ok && binding.download ? "file" : type === "" ? "text" : mediaKind(type);
   const isText = kind === "text" || kind === "form";
-  const bytes = await readBytes(ok && isText && call.emit ? reporting(response, type, call.emit) : response);
+  // The length that a HEAD is told is that of a body which is not sent.
+  const limit = binding.method === "HEAD" ? Number.POSITIVE_INFINITY : undefined;
+  const bytes = await readBytes(ok && isText && call.emit ? reporting(response, type, call.emit) : response, limit);
   const decoder = kind === "json" ? utf8 : isText ? decoderFor(type) : undefined;
   const text = decoder?.decode(bytes) ?? "";
   const reply: Reply = { data: undefined, text, files: [], raw: text, metadata: { status, headers } };

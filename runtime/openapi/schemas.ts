@@ -1,9 +1,10 @@
 import type { JsonSchema, SchemaObject } from "../contract/contract.js";
 import { isSchema, mapSubschemas, pointerKeys, walkSchema } from "../contract/schema.js";
-import { asList, asObject, asText, isObject } from "../core/json.js";
+import { asList, asObject, isObject } from "../core/json.js";
 import { shortHash } from "../core/text.js";
+import { findChildren, taggedBranches, withoutChild } from "./discriminators.js";
 import type { Document } from "./document.js";
-import { fileSchema, isBinary, orNull, plainKeywords, taggedBranches } from "./keywords.js";
+import { fileSchema, isBinary, orNull, plainKeywords } from "./keywords.js";
 
 /** Where a schema is used. An input has no `readOnly` keys, an output no `writeOnly` ones, and a form holds files. */
 export type Use = "output" | "input" | "form";
@@ -28,6 +29,7 @@ const NONE: readonly string[] = [];
 export class Schemas {
   readonly #document: Document;
   readonly #old: boolean;
+  readonly #children: ReturnType<typeof findChildren>;
   readonly #shared = new Map<string, Shared>();
   readonly #taken: Set<string>;
   readonly #wanted: { name: string; shared: Shared; use: Use }[] = [];
@@ -35,12 +37,13 @@ export class Schemas {
   constructor(document: Document, old: boolean) {
     this.#document = document;
     this.#old = old;
+    this.#children = findChildren(document);
     this.#taken = new Set(Object.keys(asObject(asObject(document.root.components).schemas)));
   }
 
   /** `schema` for one use. Anything that is not a schema accepts every value. */
   convert(schema: unknown, use: Use): JsonSchema {
-    return this.#convert(isSchema(schema) ? schema : {}, use, undefined, NONE);
+    return this.#convert(isSchema(schema) ? schema : {}, use);
   }
 
   /** Every schema that the converted ones refer to, by name. */
@@ -48,13 +51,15 @@ export class Schemas {
     const entries: [string, JsonSchema][] = [];
     // The list grows on the way, so a chain of references of any length needs no stack.
     for (const { name, shared, use } of this.#wanted) {
-      entries.push([name, this.#convert(shared.schema, use, shared.schema, NONE)]);
+      const { schema } = shared;
+      const allOf = asList(asObject(schema).allOf).map((part) => withoutChild(this.#document, part, schema));
+      entries.push([name, this.#convert(allOf.length > 0 ? { ...asObject(schema), allOf } : schema, use)]);
     }
     return entries.length > 0 ? Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
   }
 
-  /** `owner` is the shared schema that `given` is part of, and `outer` the keys that are hidden around it. */
-  #convert(given: JsonSchema, use: Use, owner: JsonSchema | undefined, outer: readonly string[]): JsonSchema {
+  /** `outer` are the keys that are hidden around `given`, and `extended` says that it stands in an `allOf`. */
+  #convert(given: JsonSchema, use: Use, outer = NONE, extended = false): JsonSchema {
     if (!isObject(given)) return given;
     if (use === "form" && isBinary(given)) return fileSchema(given.description);
     const plain = plainKeywords(given, this.#old);
@@ -63,9 +68,9 @@ export class Schemas {
     for (const union of given.discriminator ? ["oneOf", "anyOf"] : NONE) {
       if (plain[union]) plain[union] = taggedBranches(this.#document, given.discriminator, asList(plain[union]));
     }
-    if (given === owner && Array.isArray(plain.allOf)) plain.allOf = plain.allOf.map((part) => this.#base(part, owner));
+    if (typeof plain.$ref === "string" && !extended && !plain.anyOf) this.#admitChildren(plain, plain.$ref);
     const result = mapSubschemas(plain, (inner, keyword) =>
-      this.#convert(inner, use, owner, SAME_VALUE.test(keyword) ? hidden : NONE),
+      this.#convert(inner, use, SAME_VALUE.test(keyword) ? hidden : NONE, keyword === "allOf"),
     );
     if (typeof result.$ref === "string") {
       const name = this.#nameOf(result.$ref, use);
@@ -75,11 +80,15 @@ export class Schemas {
     return given.nullable === true ? orNull(result) : result;
   }
 
-  /** A parent that lists `child` in its own union is taken in without that union, which would never end. */
-  #base(part: unknown, child: JsonSchema): unknown {
-    const { oneOf, anyOf, ...base } = this.#document.follow(part) ?? {};
-    const isChild = (branch: unknown) => this.#document.target(asText(asObject(branch).$ref) ?? "") === child;
-    return asList(oneOf ?? anyOf).some(isChild) ? base : part;
+  /** Where a parent is asked for, any of its children may stand. So may one that the document does not know yet. */
+  #admitChildren(schema: SchemaObject, $ref: string): void {
+    const parent = this.#document.target($ref);
+    const refs = this.#children.get(parent);
+    if (!refs?.size) return;
+    const children = Array.from(refs, (ref) => ({ $ref: ref }));
+    const branches = [...taggedBranches(this.#document, asObject(parent).discriminator, children), { $ref }];
+    schema.anyOf = branches.map((branch) => (asObject(branch).$ref ? { allOf: [branch] } : branch));
+    delete schema.$ref;
   }
 
   #hiddenKeys(schema: SchemaObject, use: Use): string[] {
@@ -125,14 +134,17 @@ export class Schemas {
     const first = this.#share(start, found);
     const marked: Shared[] = [];
     for (const shared of found) {
+      const refs = [...(this.#children.get(shared.schema) ?? [])];
       walkSchema(shared.schema, (schema) => {
         shared.oneWay ||= schema.readOnly === true || schema.writeOnly === true;
         shared.binary ||= isBinary(schema);
-        const used = typeof schema.$ref === "string" ? this.#share(schema.$ref, found) : undefined;
-        used?.users.push(shared);
-        shared.oneWay ||= used?.oneWay === true;
-        shared.binary ||= used?.binary === true;
+        if (typeof schema.$ref === "string") refs.push(schema.$ref);
       });
+      for (const used of refs.flatMap((ref) => this.#share(ref, found) ?? [])) {
+        used.users.push(shared);
+        shared.oneWay ||= used.oneWay;
+        shared.binary ||= used.binary;
+      }
       marked.push(shared);
     }
     for (const { users, oneWay, binary } of marked) {

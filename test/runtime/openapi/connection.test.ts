@@ -71,6 +71,12 @@ describe("replies", () => {
     expect(requests).toHaveLength(1);
   });
 
+  test("HEAD has no body, whatever its document and its headers say", async () => {
+    const { url } = await fakeServer(answering(200, "application/json", "", { "content-length": String(2 ** 40) }));
+    const { contract } = read({ paths: { "/x": { head: { responses: { 200: holding(PET) } } } } });
+    expect(await bind(contract, { url }).headX()).toMatchObject({ data: undefined, metadata: { status: 200 } });
+  });
+
   test("stream() yields text before the body ends", async () => {
     let open;
     const { op } = await endpoint("/x", { responses: { 200: holding({}, "text/event-stream") } }, (_, response) => {

@@ -39,6 +39,7 @@ describe("schemas become plain JSON Schema", () => {
       { ...text, example: "e", xml: {}, "x-a": 1, required: true },
       { ...text, examples: ["e"] },
     ],
+    [{ type: ["number", null], maximum: Number.POSITIVE_INFINITY }, { type: ["number", "null"] }],
     [{ properties: { nullable: text, "x-a": text } }, { properties: { nullable: text, "x-a": text } }],
   ])("%j", (schema, plain) => expect(bothWays(schema, { A: text }).output).toEqual(plain));
 
@@ -70,6 +71,21 @@ describe("schemas become plain JSON Schema", () => {
     const schemas = { Cat: object({ is: text }), Dog: object({ is: { enum: ["d"] } }), Fox: object({ is: text }) };
     const { sends } = bothWays(union, schemas);
     expect(["c", "d", "Fox", "Cat", "Dog"].filter((is) => sends({ is }))).toEqual(["c", "d", "Fox"]);
+  });
+
+  test("a child may stand for a parent that has a discriminator", () => {
+    const { output, sends, $defs } = bothWays(ref("Pet"), {
+      Pet: { ...object({ is: text }), discriminator: { propertyName: "is", mapping: { cat: "Cat" } } },
+      Cat: { allOf: [ref("Pet"), object({ id: { ...text, readOnly: true } })] },
+      Dog: { allOf: [ref("Pet")] },
+    });
+    expect(output.anyOf.map(({ allOf: [{ $ref }, tag] }) => [$ref, tag?.properties.is.enum])).toEqual([
+      ["#/$defs/Cat", ["cat"]],
+      ["#/$defs/Dog", ["Dog"]],
+      ["#/$defs/Pet", undefined],
+    ]);
+    expect($defs.CatInput.allOf[1].required).toEqual([]);
+    expect([sends({ is: "cat" }), sends({ is: "new" }), sends({})]).toEqual([true, true, false]);
   });
 
   test("a parent may list the children that take it in", () => {
