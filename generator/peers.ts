@@ -48,7 +48,7 @@ async function open(target: Target, options: ReadOptions): Promise<Peer> {
   const { openPeer } = await import("../runtime/discover/discover.js");
   const client = { ...target.peer?.options, ...options.client };
   // What a config file calls an MCP server is not asked for a card first.
-  const protocol = target.peer?.protocol ?? target.snapshot?.own.protocol;
+  const protocol = target.peer?.protocol;
   return openPeer(source, { client, protocol, timeout: options.timeout ?? target.peer?.connectTimeout });
 }
 
@@ -82,6 +82,12 @@ export function snapshotOf(
   const settings = findSettings(configs, name, { only: choices.only, overlay: earlier?.overlay });
   const { source: sent = {}, ...contract } = read.contract;
   const masked = maskSource(source, name);
+  // What an `envFile` gave the server must come from the client's own environment.
+  for (const [variable, value] of Object.entries(sent.env ?? {})) {
+    if (Object.hasOwn(source.env ?? {}, variable)) continue;
+    masked.source.env = { ...masked.source.env, [variable]: `\${${variable}}` };
+    masked.secrets.push({ variable, value, place: "the envFile" });
+  }
   const own = select(withoutEchoes({ ...contract, name }, sent), settings, earlier);
   checkOverlay(own, settings.overlay ?? {}, earlier?.overlay ?? {}, settings.filter);
   const snapshot = toSnapshot({ ...own, source: masked.source }, { ...choices, overlay: settings.overlay });

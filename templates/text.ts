@@ -38,6 +38,7 @@ function commentText(text: string): string {
 
 /** A doc comment with its indent and line end, or nothing where there is nothing to say. */
 export function docComment({ paragraphs, tags = [] }: Doc, indent = ""): string {
+  if (tags.length === 0 && !paragraphs.some(Boolean)) return "";
   const prose = paragraphs.map((text) => text && commentText(text)).filter(Boolean);
   const tagged = tags.map(([name, text = ""]) => `@${name} ${commentText(text)}`);
   const text = [prose.join("\n\n"), ...tagged].filter(Boolean).join("\n");

@@ -2,6 +2,7 @@
 import type { Contract, Source } from "../../runtime/contract/contract.js";
 import { env, expand, variablesIn } from "../../runtime/core/expand.js";
 import { isSecretName } from "../../runtime/core/secrets.js";
+import { isNamedSecret } from "./detect.js";
 import { maskSource, type Secret } from "./mask.js";
 
 // Anything shorter would be found in text that has nothing to do with it.
@@ -21,8 +22,7 @@ function variablesOf(source: Source): Secret[] {
 
 /** The secrets that reading `source` will send, whether they are written in it or held by its variables. */
 export function secretsSent(source: Source, peer: string): Secret[] {
-  const inHeaders = new Set(variablesIn(JSON.stringify(source.headers ?? {})));
-  const held = variablesOf(source).filter(({ variable }) => isSecretName(variable) || inHeaders.has(variable));
+  const held = variablesOf(source).filter(({ variable, value }) => isNamedSecret(variable, value));
   return [...held, ...maskSource(source, peer).secrets, ...maskSource(expanded(source), peer).secrets];
 }
 
@@ -64,7 +64,7 @@ export function withoutEchoes(contract: Contract, source: Source): Contract {
   const distinct = sent.filter(isDistinct);
   const clean = distinct.length > 0 ? mapStrings(contract, replacer(distinct)) : { ...contract };
   if (!contract.a2a) return clean;
-  const hide = replacer([...variablesOf(source), ...sent]);
+  const hide = replacer([...variablesOf({ url: source.url }), ...sent]);
   const endpoints = contract.a2a.endpoints.flatMap((endpoint) => {
     // A key that the agent hands out in its address is a secret too.
     const url = hide(endpoint.url).replace(/([?&])([^=&]+)=(?!\$\{)[^&]+/g, (pair, mark: string, name: string) =>

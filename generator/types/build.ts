@@ -5,7 +5,7 @@ import { propertyKey, safeJson } from "../../templates/text.js";
 import { schemaDoc } from "./docs.js";
 import type { ShapeReader } from "./read.js";
 import type { Named, Root } from "./references.js";
-import { type Kind, type Shape, type Term, typesSomeKeys } from "./shape.js";
+import { type Shape, type Term, typesSomeKeys } from "./shape.js";
 import { type Property, type TypeNode, text, UNKNOWN, union } from "./tree.js";
 
 /** What the types of one declaration are built with. */
@@ -24,6 +24,8 @@ export interface Context {
 type Place = "alone" | "joined" | "keyed";
 
 const UNDEFINED = text("undefined");
+const OBJECT = text("object");
+const NOT_A_LIST = text("{ [Symbol.iterator]?: never }");
 const SOME_ARRAY: TypeNode = { is: "array", item: UNKNOWN };
 // The compiler sees these on every object, so `{}` would not fit `{ constructor?: string }`.
 const INHERITED = new Set(Object.getOwnPropertyNames(Object.prototype).filter((name) => !name.startsWith("__")));
@@ -37,19 +39,11 @@ function valueType(value: unknown): TypeNode {
   return { is: "object", properties: Object.entries(value).map(property) };
 }
 
-/** The members of a named type that are of one kind. */
-function narrowed(name: string, kind: Kind, kinds: Kind[]): string {
-  if (kind !== "object" && kind !== "array") return `Extract<${name}, ${kind}>`;
-  // Asking whether a member is an array would make the compiler resolve its items, which may be this very type.
-  const scalars = kinds.filter((each) => each !== "object" && each !== "array");
-  return scalars.length > 0 ? `Exclude<${name}, ${scalars.join(" | ")}>` : name;
-}
-
 /** A short type that holds every value of `type`. Repeating the type itself would double the text at each level. */
 function coarse(type: TypeNode): TypeNode {
   if (type.is === "text") return type;
   if ("members" in type) return union(type.members.map(coarse));
-  return type.is === "object" ? text("object") : SOME_ARRAY;
+  return type.is === "object" ? OBJECT : SOME_ARRAY;
 }
 
 /** The keys that `propertyNames` lists, where it lists them. */
@@ -144,14 +138,24 @@ function arrayType(parts: SchemaObject[], context: Context): TypeNode {
   return { is: "tuple", items, required, rest: ends ? undefined : schemaType(rests, context) };
 }
 
+/** A named type, or its objects or its arrays. `Exclude` would look inside a type that may still be being declared. */
+function namedType({ named, kind, facts }: Term & { is: "named" }, place: Place, context: Context): TypeNode {
+  const name = text(context.nameOf(named));
+  if (!kind) return name;
+  if (kind === "array")
+    return { is: "intersection", members: [name, facts.kinds.includes("object") ? SOME_ARRAY : OBJECT] };
+  // Beside an object type, `null` goes by itself.
+  const others = facts.kinds.filter((each) => each !== "object" && (each !== "null" || place === "alone"));
+  if (others.length === 0) return name;
+  return { is: "intersection", members: [name, others.includes("array") ? NOT_A_LIST : OBJECT] };
+}
+
 function termType(term: Term, place: Place, context: Context): TypeNode {
   switch (term.is) {
     case "value":
       return valueType(term.value);
-    case "named": {
-      const name = context.nameOf(term.named);
-      return text(term.kind ? narrowed(name, term.kind, term.facts.kinds) : name);
-    }
+    case "named":
+      return namedType(term, place, context);
     case "all": {
       const keyed = place === "keyed" || term.members.some((terms) => terms.every(declaresKeys));
       const member = (terms: Term[]) => union(terms.map((each) => termType(each, keyed ? "keyed" : "joined", context)));

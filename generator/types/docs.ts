@@ -20,7 +20,8 @@ function layers(schema: unknown): SchemaObject[] {
 
 /** What a union's branches say about themselves, as a list. */
 function branchList(choices: unknown): string {
-  const branches = asList(choices).filter(isObject);
+  if (!Array.isArray(choices)) return "";
+  const branches = choices.filter(isObject);
   const lines = branches.flatMap((branch) => {
     const constant = branch.const !== undefined;
     const about = asText(branch.description) ?? (constant ? asText(branch.title) : undefined);
@@ -31,24 +32,25 @@ function branchList(choices: unknown): string {
 
 /** What schemas say that a type cannot. A title that only repeats `name` is left out. */
 export function schemaDoc(schemas: unknown[], name: string): Doc {
-  const all = schemas.flatMap(layers);
-  const get = (keyword: string) => all.find((schema) => schema[keyword] !== undefined)?.[keyword];
-  const title = asText(get("title"));
-  const summary = asText(get("description")) ?? asText(asObject(get("items")).description);
+  const all = schemas.length === 1 ? layers(schemas[0]) : schemas.flatMap(layers);
+  const schema: SchemaObject =
+    all.length === 1 ? (all[0] as SchemaObject) : Object.fromEntries(all.reverse().flatMap(Object.entries));
+  const title = asText(schema.title);
+  const summary = asText(schema.description) ?? asText(asObject(schema.items).description);
   const tags: NonNullable<Doc["tags"]> = [];
-  if ([get("type")].flat().includes("integer")) tags.push(["integer"]);
+  if (schema.type === "integer" || asList(schema.type).includes("integer")) tags.push(["integer"]);
   for (const keyword of CONSTRAINTS) {
-    const value = get(keyword);
+    const value = schema[keyword];
     if (value === true) tags.push([keyword]);
     // Some libraries bound every integer by the largest that is safe.
     else if (typeof value === "number" && Math.abs(value) !== Number.MAX_SAFE_INTEGER) tags.push([keyword, `${value}`]);
     else if (typeof value === "string") tags.push([keyword, value]);
   }
-  if (get("default") !== undefined) tags.push(["default", JSON.stringify(get("default"))]);
-  for (const example of [...asList(get("examples")), get("example")]) {
+  if (schema.default !== undefined) tags.push(["default", JSON.stringify(schema.default)]);
+  for (const example of [...asList(schema.examples), schema.example]) {
     if (example !== undefined) tags.push(["example", JSON.stringify(example)]);
   }
-  if (get("deprecated") === true) tags.push(["deprecated"]);
+  if (schema.deprecated === true) tags.push(["deprecated"]);
   const heading = title !== undefined && letters(title) !== letters(name) ? title : undefined;
-  return { paragraphs: [summary ?? heading, branchList(get("anyOf") ?? get("oneOf"))], tags };
+  return { paragraphs: [summary ?? heading, branchList(schema.anyOf ?? schema.oneOf)], tags };
 }

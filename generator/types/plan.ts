@@ -34,7 +34,7 @@ export interface TypePlan {
 }
 
 // The global types that generated modules use.
-const GLOBALS = ["Object", "Extract", "Exclude"];
+const GLOBALS = ["Object", "Symbol"];
 const LONGEST_LABEL = 80;
 
 /** Hands out the names of a module's types. A clash gets a suffix made from the owner's name, not from its position. */

@@ -23,10 +23,18 @@ const MAX_NESTING = 400;
 // No longer than this, a schema is repeated where it applies more than once; a longer one is named.
 const REPEATED_LENGTH = 120;
 
+// Most schemas are one of these.
+const SCALARS = new Map<unknown, Shape>(
+  Object.entries({ string: "string", number: "number", integer: "number", boolean: "boolean" } as const).map(
+    ([type, kind]) => [type, { terms: [{ is: "kind", kind, parts: [] }], others: "refused" }],
+  ),
+);
+
 /** Schemas that only say which keys may occur. */
 const outlines = new WeakSet<SchemaObject>();
 
 function conditions(schema: SchemaObject): unknown[] {
+  if ((schema.if ?? schema.dependencies ?? schema.dependentSchemas) === undefined) return [];
   const dependents = Object.values({ ...asObject(schema.dependencies), ...asObject(schema.dependentSchemas) });
   return [schema.if, schema.then, schema.else, ...dependents].filter(isObject);
 }
@@ -60,6 +68,8 @@ function declaredKinds({ type, nullable }: SchemaObject): Kind[] | undefined {
 
 /** What a schema says by `type` and by the keywords of objects and arrays. */
 function ownShape(schema: SchemaObject): Shape {
+  const scalar = schema.nullable ? undefined : SCALARS.get(schema.type);
+  if (scalar) return scalar;
   const has = (keywords: string[] = []) => keywords.some((keyword) => schema[keyword] !== undefined);
   const declared = declaredKinds(schema);
   const kinds = declared ?? KINDS.filter((kind) => has(KEYWORDS[kind]));

@@ -13,7 +13,7 @@ export type Term =
   /** Every value of a kind that fits all of `parts`. Only objects and arrays have parts. */
   | { is: "kind"; kind: Kind; parts: SchemaObject[] }
   | { is: "value"; kind: Kind; value: unknown }
-  /** A named type, or with `kind` its members of that kind. */
+  /** A named type, or with `kind` its objects or its arrays. */
   | { is: "named"; kind?: Kind; named: Named; facts: Facts }
   /** The intersection of unions that could not be merged. */
   | { is: "all"; kind: Kind; members: Term[][] };
@@ -31,6 +31,8 @@ export interface Shape {
 /** What must be known of a named type in order to use it without looking inside. */
 export interface Facts extends Pick<Shape, "others"> {
   kinds: Kind[];
+  /** Its strings, numbers, booleans and null, with no named type among them. */
+  scalars: Term[];
   /** How many members the compiler makes of it. */
   width: number;
   /** How many named types the compiler must go through to reach a member. */
@@ -46,6 +48,8 @@ export const NOTHING: Shape = { terms: [], others: "refused" };
 
 // The compiler multiplies out an intersection of unions, and gives up at 100,000 members.
 const MAX_WIDTH = 1024;
+// The literals of a named type that are repeated where only some of them apply.
+const MAX_LISTED = 256;
 const OPEN: SchemaObject = { additionalProperties: true };
 
 /** The kind of a JSON value. */
@@ -75,11 +79,29 @@ function termFacts(term: Term): Pick<Facts, "width" | "height" | "empty" | "part
   return { width: 1, height: 0, empty, partial: parts?.some(typesSomeKeys) ?? false };
 }
 
+function scalarsOf(terms: Term[]): Term[] {
+  const flat = terms.flatMap((term) => (term.is === "named" && !term.kind ? term.facts.scalars : term));
+  return KINDS.filter((kind) => kind !== "object" && kind !== "array").flatMap((kind): Term[] => {
+    const ofKind = [...new Set(flat.filter((term) => term.kind === kind))];
+    const listed = ofKind.length <= MAX_LISTED && ofKind.every(({ is }) => is === "value");
+    return listed ? ofKind : [{ is: "kind", kind, parts: [] }];
+  });
+}
+
+/** The part of a term that is of one kind. */
+function narrow(term: Term, kind: Kind): Term[] {
+  if (term.is !== "named" || term.facts.kinds.length === 1) return [term];
+  return kind === "object" || kind === "array"
+    ? [{ ...term, kind }]
+    : term.facts.scalars.filter((each) => each.kind === kind);
+}
+
 /** Sums up a shape. */
 export function factsOf({ terms, others }: Shape): Facts {
   const facts = terms.map(termFacts);
   return {
     others,
+    scalars: scalarsOf(terms),
     kinds: KINDS.filter((kind) => terms.some((term) => hasKind(term, kind))),
     width: facts.reduce((sum, { width }) => sum + width, 0),
     height: facts.reduce((most, { height }) => Math.max(most, height), 0),
@@ -144,6 +166,7 @@ function addsNothing(bare: Shape, other: Shape): boolean {
 
 /** The values that fit every one of `all`. */
 export function meet(all: Shape[]): Shape {
+  if (all.length === 1) return all[0] as Shape;
   const shapes = all.filter((shape) => shape !== ANYTHING);
   const [first = ANYTHING, second] = shapes;
   if (!second) return first;
@@ -154,8 +177,7 @@ export function meet(all: Shape[]): Shape {
     for (const shape of shapes) {
       const ofKind = shape.terms.filter((term) => hasKind(term, kind));
       if (ofKind.length === 0 && shape.others === "refused") return [];
-      const narrow = (term: Term) => (term.is === "named" && term.facts.kinds.length > 1 ? { ...term, kind } : term);
-      if (ofKind.length > 0) unions.push(ofKind.map(narrow));
+      if (ofKind.length > 0) unions.push(ofKind.flatMap((term) => narrow(term, kind)));
     }
     return unions.length > 0 ? meetKind(unions, kind) : [];
   });

@@ -28,8 +28,13 @@ export const NEVER = text("never");
 
 /** The union of `types`, flat and without repeats. */
 export function union(types: TypeNode[]): TypeNode {
-  const flat = types.flatMap((type) => (type.is === "union" ? type.members : type));
-  const distinct = new Map(flat.map((type) => [type.is === "text" ? type.text : type, type]));
+  if (types.length === 1) return types[0] as TypeNode;
+  const distinct = new Map<string | TypeNode, TypeNode>();
+  for (const type of types) {
+    for (const member of type.is === "union" ? type.members : [type]) {
+      distinct.set(member.is === "text" ? member.text : member, member);
+    }
+  }
   if (distinct.has("unknown")) return UNKNOWN;
   distinct.delete("never");
   const members = [...distinct.values()];
@@ -54,6 +59,26 @@ export function followedBy(head: string, type: string): string {
   return type.startsWith("\n") ? head + type : `${head} ${type}`;
 }
 
+function holdsList(type: TypeNode): boolean {
+  return "members" in type ? type.members.some(holdsList) : type.is === "array" || type.is === "tuple";
+}
+
+/** Whether a tuple's items must have labels: without them, a list in an optional or rest item cannot be recursive. */
+export function needsLabels({ items, required, rest }: TypeNode & { is: "tuple" }): boolean {
+  return [...items.slice(required), ...(rest ? [rest] : [])].some(holdsList);
+}
+
+function renderTuple(tuple: TypeNode & { is: "tuple" }, indent: string): string {
+  const { items, required, rest } = tuple;
+  const labelled = needsLabels(tuple);
+  const parts = items.map((item, i) => {
+    if (labelled) return `item${i}${i < required ? "" : "?"}: ${render(item, indent)}`;
+    return i < required ? render(item, indent) : `${operand(item, indent)}?`;
+  });
+  if (rest) parts.push(`...${labelled ? "rest: " : ""}${operand(rest, indent)}[]`);
+  return `[${parts.join(", ")}]`;
+}
+
 function renderObject(properties: Property[], index: TypeNode | undefined, indent: string): string {
   if (properties.length === 0) return `{ ${followedBy("[key: string]:", render(index ?? NEVER, indent))} }`;
   const inner = `${indent}  `;
@@ -73,12 +98,8 @@ export function render(type: TypeNode, indent = ""): string {
       return type.text;
     case "array":
       return `${operand(type.item, indent)}[]`;
-    case "tuple": {
-      const items = type.items.map((item, i) =>
-        i < type.required ? render(item, indent) : `${operand(item, indent)}?`,
-      );
-      return `[${[...items, ...(type.rest ? [`...${operand(type.rest, indent)}[]`] : [])].join(", ")}]`;
-    }
+    case "tuple":
+      return renderTuple(type, indent);
     case "object":
       return renderObject(type.properties, type.index, indent);
     case "union":

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { maskSource } from "../../generator/secrets/mask.js";
 import { fakeServer } from "../support/http.js";
+import { sdkStdio } from "../support/mcp-peers.js";
 import { cli, project, tsx } from "../support/project.js";
 import { contents } from "./support.js";
 
@@ -81,6 +82,20 @@ test("a variable in the source stays a variable, in the peer's own address too",
   expect(JSON.stringify(contents(cwd))).not.toContain(first.url);
   await tsx(["main.ts"], { cwd, env: { PARTNER_URL: second.url } });
   expect(second.requests.at(-1).method).toBe("POST");
+});
+
+test("what an envFile holds becomes variables, and a config's paths stay relative", async () => {
+  const server = {
+    command: "node",
+    args: sdkStdio("v2").args,
+    envFile: ".env",
+    env: { DATA: "${workspaceFolder}/data" },
+  };
+  const cwd = project({ "app/.env": "SERVICE_KEY=hunter22", "app/.vscode/mcp.json": { servers: { demo: server } } });
+  expect((await cli(["app/.vscode/mcp.json"], { cwd })).stdout).toContain("${SERVICE_KEY} for the envFile");
+  const { source } = JSON.parse(contents(cwd)["demo.contract.json"]);
+  expect(source).toMatchObject({ cwd: "app", env: { SERVICE_KEY: "${SERVICE_KEY}", DATA: "./data" } });
+  expect(JSON.stringify(contents(cwd))).not.toContain("hunter22");
 });
 
 test("a server that prints its secret as it fails does not get it into the message", async () => {

@@ -1,4 +1,5 @@
 // Values for a schema, made without the generator's own reading of it. A validator judges them afterwards.
+import { isDeepStrictEqual } from "node:util";
 import { resolveRef } from "../../runtime/contract/schema.js";
 import { isObject } from "../../runtime/core/json.js";
 
@@ -23,11 +24,32 @@ function chosen(schema, root, roll, depth = 0) {
   return [schema, ...inner.flatMap((each) => chosen(each, root, roll, depth + 1))];
 }
 
-/** A value that is likely to fit all of `schemas`, and has only keys that they declare. */
-export function sample(schemas, root, roll, depth = 0, budget = { values: 150 }) {
+function fitsOutwardly(value, { type, nullable, enum: values, const: constant }) {
+  const kind = value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+  const kinds = [type ?? kind, nullable ? "null" : []].flat().map((name) => (name === "integer" ? "number" : name));
+  const listed = (list) => list.some((each) => isDeepStrictEqual(each, value));
+  return kinds.includes(kind) && (!values || listed(values)) && (constant === undefined || listed([constant]));
+}
+
+/**
+ * A value that is likely to fit `schema`, with only keys that the branches it follows declare. It gives `undefined` where
+ * the value does not fit those branches, since its keys would be undeclared in any other.
+ */
+export function sample(schema, roll) {
   // A schema that requires itself has no finite value.
-  if (depth > 12 || budget.values-- < 0) return null;
-  const parts = [...new Set(schemas.flatMap((schema) => chosen(schema, root, roll)))];
+  let budget = 150;
+  const make = (schemas, depth) => {
+    const parts = [...new Set(schemas.flatMap((each) => chosen(each, schema, roll)))];
+    if (budget-- <= 0) return undefined;
+    const value = outerValue(parts, roll, depth, (inner) => make(inner, depth + 1));
+    if (schemas.includes(false) || !parts.every((part) => fitsOutwardly(value, part))) budget = -1;
+    return value;
+  };
+  const value = make([schema], 0);
+  return budget < 0 ? undefined : value;
+}
+
+function outerValue(parts, roll, depth, inside) {
   const all = (keyword) => parts.map((part) => part[keyword]).filter((value) => value !== undefined);
   const [first] = [all("const"), ...all("enum")].filter((values) => values.length > 0);
   if (first) return roll.pick(first);
@@ -35,7 +57,6 @@ export function sample(schemas, root, roll, depth = 0, budget = { values: 150 })
   const isList = all("items").length + all("prefixItems").length > 0;
   const types = [all("type")[0] ?? [], all("nullable").includes(true) ? "null" : []].flat(2);
   const type = all("type").length > 0 ? roll.pick(types) : isMap ? "object" : isList ? "array" : undefined;
-  const inside = (list) => sample(list, root, roll, depth + 1, budget);
   if (type === "string") return "x".repeat(all("minLength")[0] ?? 3);
   if (type === "number" || type === "integer") return all("minimum")[0] ?? 1;
   if (type === "boolean") return roll.chance(0.5);

@@ -54,9 +54,7 @@ const widened = (type) => (type === "integer" ? "number" : type);
 export function sampleCases(schema, roll, tries) {
   const [faultIn, types] = [schema, sayable(schema)].map((each) => createCheck(each));
   const distinct = (values) => [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
-  const valid = distinct(Array.from({ length: tries }, () => sample([schema], schema, roll))).filter(
-    (value) => !faultIn(value),
-  );
+  const valid = distinct(Array.from({ length: tries }, () => sample(schema, roll))).filter((value) => !faultIn(value));
   const invalid = distinct(valid.flatMap((value) => [spoil(value, roll), spoil(value, roll)])).filter(types);
   return { valid, invalid };
 }

@@ -77,6 +77,7 @@ const HOSTILE = [
   nested(40, (inner) => object({ a: inner }, { additionalProperties: number })),
   nested(40, (inner) => ({ type: "object", required: ["a", "b"], additionalProperties: inner })),
   nested(40, (inner) => ({ allOf: [{ prefixItems: [string, string] }, { items: inner }] })),
+  { anyOf: [{ type: "null" }, { prefixItems: [string, { prefixItems: [{ $ref: "#" }] }] }] },
   nested(40, (inner) => ({ anyOf: [true, { if: inner }] })),
   object(
     { a: ref("Object"), b: ref("PeerClient"), c: ref("T0Input") },
