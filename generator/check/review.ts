@@ -3,6 +3,7 @@ import type { Contract, Operation } from "../../runtime/contract/contract.js";
 import { type ErrorCode, ToolnexusError } from "../../runtime/core/errors.js";
 import { messageOf, oneLine } from "../../runtime/core/text.js";
 import { clientNames } from "../../templates/names.js";
+import { warn } from "../commands/command.js";
 import type { CallSite } from "../compiler/calls.js";
 import { type DetailedChange, isBreaking } from "../diff/change.js";
 import { currentText } from "../files.js";
@@ -108,6 +109,10 @@ export async function addCalls({ out }: Project, reviews: Review[]): Promise<voi
     return { module: { path, text }, type: clientNames(contract.name).client, changes };
   });
   const { findCalls } = await import("../compiler/calls.js");
-  const sites = await findCalls(await Promise.all(clients), out);
+  // The verdict does not depend on the user's code, and must not be lost to a file that the compiler trips over.
+  const sites = await findCalls(await Promise.all(clients), out).catch((error) => {
+    warn(`Your calls could not be searched: ${oneLine(messageOf(error))}`);
+  });
+  if (!sites) return;
   for (const { changes } of broken) for (const change of changes) change.calls = sites.get(change) ?? [];
 }

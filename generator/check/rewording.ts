@@ -4,8 +4,8 @@ import type { Line } from "../terminal/style.js";
 /** How much of what stayed is shown on either side of what changed. */
 const CONTEXT = 40;
 const LONGEST = 2000;
-// A model reads these, and a person would not see them.
-const UNSEEN = /[\p{Cf}\p{Co}\p{Default_Ignorable_Code_Point}]|(?![\t\n])\p{Cc}/gu;
+// A model reads these, and a person would not see them. U+FE0F is part of many ordinary emoji.
+const UNSEEN = /(?!\t|\n|\ufe0f)[\p{Cc}\p{Cf}\p{Co}\p{Default_Ignorable_Code_Point}]/gu;
 
 function excerpt(text: string, start: number, end: number): string {
   const from = start > CONTEXT ? text.lastIndexOf(" ", start - CONTEXT) + 1 : 0;

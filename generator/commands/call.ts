@@ -1,3 +1,4 @@
+import { checkOutput } from "../../runtime/client/output.js";
 import type { Request } from "../../runtime/client/session.js";
 import { Session } from "../../runtime/client/session.js";
 import type { ClientOptions } from "../../runtime/client/types.js";
@@ -79,7 +80,7 @@ async function converse(
   const transcript = new Transcript(spinner, !flags.json);
   let questions: Questions | undefined;
   const session = connect(async (pending, { signal }) => {
-    transcript.endLine();
+    transcript.pause();
     spinner.stop();
     questions ??= new (await import("../terminal/questions.js")).Questions();
     const answer = await questions.ask(pending, signal);
@@ -107,9 +108,9 @@ async function converse(
   const reply = result instanceof ToolnexusError ? result.reply : result;
   // The work has been done, so a reply that does not fit its schema is still shown.
   if (reply && !flags.json && (!failure || failure.code === "invalid-output")) transcript.finish(reply);
-  transcript.endLine();
+  transcript.pause();
   const paths = reply ? saveFiles(reply, folder) : new Map<FileData, string>();
-  if (flags.json) sayJson(plainJson(failure ? failureJson(failure, failureText(failure)) : reply, paths));
+  if (flags.json) sayJson(plainJson(failure ? failureJson(failure) : reply, paths));
   else for (const file of reply?.files ?? []) note(fileLine(file, paths.get(file)));
   if (failure) note(`${failure.code === "aborted" ? "" : "error: "}${failureText(failure)}`);
   else if (reply?.contextId && !flags.json && process.stderr.isTTY) note(`(context ${oneLine(reply.contextId, 200)})`);
@@ -135,7 +136,7 @@ async function run(line: CommandLine<typeof OPTIONS>): Promise<number> {
     const request = await requestFor(contract, name, text, json, flags);
     const label = `${contract.name}.${request.operation?.method ?? name}()`;
     return await converse(
-      (waitFor) => new Session(contract, { ...options, waitFor }, connection),
+      (waitFor) => new Session(contract, { ...options, waitFor }, connection, checkOutput),
       request,
       flags,
       label,
@@ -155,5 +156,9 @@ export const command = defineCommand({
     "from stdin. A question from the peer is put to you, or in a pipe answered by the next line of stdin. Ctrl-C cancels.",
   options: OPTIONS,
   takesCommand: true,
-  run,
+  run: (line) =>
+    run(line).catch((error) => {
+      if (line.values.json && error instanceof ToolnexusError) sayJson(plainJson(failureJson(error), new Map()));
+      throw error;
+    }),
 });

@@ -56,10 +56,17 @@ export function compareLimits(judge: Judge, goal: Goal, sent: Shape, accepted: S
 
 /** Compares the keywords that are not reasoned about: each that is accepted must be written alike in what is sent. */
 export function compareConditions(judge: Judge, goal: Goal, sent: Shape, accepted: Shape): void {
-  const unmatched = new Set(sent.conditions);
+  // A client lets an output have new keys, so there it does not matter which keys are evaluated.
+  const [offered = [], demanded = []] = [sent, accepted].map(({ conditions }) =>
+    conditions.filter(
+      ({ keyword, node }) =>
+        judge.side === "input" || keyword !== "unevaluatedProperties" || node.schema[keyword] !== false,
+    ),
+  );
+  const unmatched = new Set(offered);
   const changed = new Set<string>();
-  for (const { keyword, node } of accepted.conditions) {
-    const twin = sent.conditions.find((own) => {
+  for (const { keyword, node } of demanded) {
+    const twin = offered.find((own) => {
       judge.budget.spend();
       if (own.keyword !== keyword) return false;
       const likeness = judge.likeness.compare(...judge.inOrder(own.node, node));

@@ -18,16 +18,10 @@ export function plainJson(value: unknown, paths: ReadonlyMap<FileData, string>):
 }
 
 /** A failure, for programs. */
-export function failureJson(
-  error: ToolnexusError,
-  message: string,
-): { error: Record<string, unknown>; reply?: Reply | undefined } {
+export function failureJson(error: ToolnexusError): { error: Record<string, unknown>; reply: Reply | undefined } {
   const { code, outcome, taskId, status, rpcCode, reply } = error;
-  const { args: _, ...pending } = error instanceof InputRequiredError ? error.pending : { args: undefined };
-  return {
-    error: { code, message, outcome, taskId, status, rpcCode, pending: "prompt" in pending ? pending : undefined },
-    reply,
-  };
+  const pending = error instanceof InputRequiredError ? { ...error.pending, args: undefined } : undefined;
+  return { error: { code, message: failureText(error), outcome, taskId, status, rpcCode, pending }, reply };
 }
 
 /** A task's id where a user may paste it into a shell. */

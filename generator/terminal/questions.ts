@@ -1,7 +1,6 @@
 import { createInterface, type Interface } from "node:readline";
-import type { JsonSchema } from "../../runtime/contract/contract.js";
 import { createCheck } from "../../runtime/contract/validate.js";
-import { asList, asObject, asText, asTexts, type JsonObject, tryJson } from "../../runtime/core/json.js";
+import { asList, asObject, asText, asTexts, isObject, type JsonObject, tryJson } from "../../runtime/core/json.js";
 import type { Pending } from "../../runtime/core/pause.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { note } from "../commands/command.js";
@@ -9,10 +8,18 @@ import { note } from "../commands/command.js";
 /** How long a pipe that is open but silent is given for an answer. Nobody may be there to write one. */
 const PIPE_MS = 1000;
 
+const YES_OR_NO = /^(y|yes|n|no)$/i;
+
+/** Whether all that is asked for is a yes or a no: a sign-in, an approval, or a form with no fields. */
+function isConfirmation({ kind, schema }: Pending): boolean {
+  const { type, properties } = asObject(schema);
+  return kind !== "question" || type === "boolean" || (isObject(properties) && Object.keys(properties).length === 0);
+}
+
 /** What was typed for one field, as the type that the field has. */
 function fieldValue(text: string, { type }: JsonObject): unknown {
   if (type === "string") return text;
-  if (type === "boolean" && /^(y|yes|n|no)$/i.test(text)) return /^y/i.test(text);
+  if (type === "boolean" && YES_OR_NO.test(text)) return /^y/i.test(text);
   const parsed = tryJson(text);
   if (type === "array" && !Array.isArray(parsed)) return text.split(",").map((item) => item.trim());
   return parsed === undefined ? text : parsed;
@@ -34,10 +41,12 @@ export class Questions {
   #pipe: AsyncIterator<string> | undefined;
 
   /** Resolves to the answer, or to `undefined` where there is none to be had. */
-  async ask({ kind, prompt, url, schema }: Pending, signal: AbortSignal): Promise<unknown> {
+  async ask(pending: Pending, signal: AbortSignal): Promise<unknown> {
+    const { prompt, url, schema } = pending;
     if (!this.#isInteractive) {
       const line = await this.#piped();
-      if (line === undefined || kind !== "question") return line && /^y(es)?$/i.test(line);
+      if (line === undefined) return undefined;
+      if (isConfirmation(pending)) return /^y(es)?$/i.test(line);
       return (schema !== undefined && line.startsWith("{") && tryJson(line)) || line;
     }
     // Each line of the peer's is marked as such, so that none can pass for a prompt of ours.
@@ -48,14 +57,15 @@ export class Questions {
     const close = () => terminal.close();
     signal.addEventListener("abort", close);
     try {
-      return await this.#converse(terminal, kind, schema);
+      return await this.#converse(terminal, pending);
     } finally {
       signal.removeEventListener("abort", close);
       close();
     }
   }
 
-  async #converse(terminal: Interface, kind: Pending["kind"], schema: JsonSchema | undefined): Promise<unknown> {
+  async #converse(terminal: Interface, pending: Pending): Promise<unknown> {
+    const { kind, schema } = pending;
     const lines = terminal[Symbol.asyncIterator]();
     /** Asks until `problemOf` is content. It gives `undefined` at the end of input. */
     const read = async (prompt: string, problemOf: (text: string) => string | undefined) => {
@@ -69,11 +79,11 @@ export class Questions {
         note(`  ${problem}`);
       }
     };
-    const { properties, required, type } = asObject(schema);
+    const { properties, required } = asObject(schema);
     const fields = Object.entries(asObject(properties));
-    if (kind !== "question" || (properties !== undefined && fields.length === 0) || type === "boolean") {
+    if (isConfirmation(pending)) {
       const prompt = kind === "auth" ? "  Signed in? (y/n): " : "  (y/n): ";
-      const text = await read(prompt, (each) => (/^(y|yes|n|no)$/i.test(each) ? undefined : "Type y or n."));
+      const text = await read(prompt, (each) => (YES_OR_NO.test(each) ? undefined : "Type y or n."));
       return text && /^y/i.test(text);
     }
     if (fields.length === 0) return read("> ", (text) => (text ? undefined : "Type an answer, or Ctrl-D for none."));

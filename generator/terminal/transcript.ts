@@ -14,7 +14,10 @@ export class Transcript {
   readonly #showsText: boolean;
   /** The text that each artifact has shown. */
   readonly #shown = new Map<string | undefined, string>();
+  /** In a pipe, the text of other artifacts waits until the one that is being shown has ended. */
+  readonly #held = new Map<string | undefined, string>();
   #artifact: string | undefined;
+  #isStreaming = false;
   #isMidLine = false;
   /** A peer may cut its text between the two halves of a character. */
   #half = "";
@@ -33,33 +36,55 @@ export class Transcript {
       const share = progress === undefined ? "" : total ? `${Math.round((progress / total) * 100)}%` : progress;
       this.#spinner.text = `${this.#label}: ${share} ${message ?? ""}`;
     }
+    if (event.type === "artifact" && event.lastChunk && event.artifact.id === this.#artifact) this.#release();
     if (event.type !== "text" || !this.#showsText) return;
-    const { artifactId, replace, text } = event;
-    const shown = this.#shown.get(artifactId) ?? "";
-    // What was written cannot be taken back, so a replacement that is no continuation starts a line.
-    const goesOn = !replace || text.startsWith(shown);
-    if (artifactId !== this.#artifact || !goesOn) this.endLine();
-    this.#artifact = artifactId;
-    this.#shown.set(artifactId, replace ? text : shown + text);
-    this.#write(replace && goesOn ? text.slice(shown.length) : text);
+    const { artifactId: id, replace, text } = event;
+    const whole = replace ? text : (this.#held.get(id) ?? this.#shown.get(id) ?? "") + text;
+    if (this.#isStreaming && id !== this.#artifact && !process.stdout.isTTY) this.#held.set(id, whole);
+    else this.#show(id, whole, replace ? undefined : text);
   }
 
-  /** Ends the line that the text stopped in, and writes all that is waiting. */
-  endLine(): void {
-    if (this.#isMidLine) this.#write("\n");
-    this.#flush();
+  /** Writes all that is waiting, and ends the line that the text stopped in. */
+  pause(): void {
+    this.#release();
+    this.#isStreaming = false;
+    this.#endLine();
   }
 
   /** Shows what the reply has that was not streamed. Data is left out where the text already says it. */
   finish({ text, data, files }: Reply): void {
+    this.pause();
     const streamed = this.#shown.size > 0;
     const isJsonText = data !== undefined && JSON.stringify(tryJson(text)) === JSON.stringify(data);
     if (!streamed && !isJsonText) this.#write(text);
-    this.endLine();
+    this.#endLine();
     const isSaid =
       data === undefined || data === text || files.some((file) => file === data) || (streamed && isJsonText);
     if (!isSaid) this.#write(safeJson(data, 2));
-    this.endLine();
+    this.#endLine();
+  }
+
+  #release(): void {
+    for (const [id, whole] of this.#held) this.#show(id, whole);
+    this.#isStreaming = this.#held.size > 0;
+    this.#held.clear();
+  }
+
+  /** `added` is how `whole` ends, where it is known to go on from what was shown. */
+  #show(id: string | undefined, whole: string, added?: string): void {
+    const shown = this.#shown.get(id) ?? "";
+    const rest = added ?? (whole.startsWith(shown) ? whole.slice(shown.length) : undefined);
+    // What was written cannot be taken back, so a replacement that is no continuation starts a line.
+    if (id !== this.#artifact || rest === undefined) this.#endLine();
+    this.#artifact = id;
+    this.#isStreaming = true;
+    this.#shown.set(id, whole);
+    this.#write(rest ?? whole);
+  }
+
+  #endLine(): void {
+    if (this.#isMidLine) this.#write("\n");
+    this.#flush();
   }
 
   #write(piece: string): void {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { fakeAgent, hybridTask, sdkAgent, v1Card, writeEvents } from "../../support/a2a-peers.js";
 import { fakeServer } from "../../support/http.js";
-import { sdkServer, sdkStdio } from "../../support/mcp-peers.js";
+import { fakeMcp, sdkServer, sdkStdio } from "../../support/mcp-peers.js";
 import { cli, project, root, tempDir, writeFiles } from "../../support/project.js";
 
 const isWindows = process.platform === "win32";
@@ -50,6 +50,10 @@ describe("an A2A agent", () => {
     await until(() => expect(seen.stdout).toBe("Hel"));
     writeEvents(stream, chunk("\ude00lo", true), chunk("He\x1bl😀lo!", false), status("COMPLETED")).end();
     expect(await ended).toEqual({ code: 0, stdout: "Hel😀lo!\n", stderr: "" });
+  });
+
+  test("in a pipe, artifacts that are streamed in turns come out whole", async () => {
+    expect((await cli(["call", (await sdkAgent()).url, "quote", "chunks"])).stdout).toBe("Hello\nfinal\n");
   });
 
   test("in a pipe, a question is answered by a line of stdin, or later by --task", async () => {
@@ -184,6 +188,30 @@ describe("an MCP server", () => {
     });
   });
 
+  test("a confirmation is given only by a yes", async () => {
+    const answers = [];
+    let stream;
+    const send = (message) => stream.write(`data: ${JSON.stringify({ jsonrpc: "2.0", ...message })}\n\n`);
+    const { url, requests } = await fakeMcp({
+      answer({ method, result }, response) {
+        if (result) {
+          answers.push(result.action);
+          send({ id: requests.findLast(({ json }) => json?.method === "tools/call").json.id, result: { content: [] } });
+        }
+        if (method !== "tools/call") return undefined;
+        stream = response.writeHead(200, { "content-type": "text/event-stream" });
+        send({
+          id: "q",
+          method: "elicitation/create",
+          params: { message: "Delete all?", requestedSchema: { type: "object", properties: {} } },
+        });
+        return response;
+      },
+    });
+    for (const input of ["no\n", "maybe\n", "Y\n"]) await cli(["call", url, "work"], { input });
+    expect(answers).toEqual(["decline", "decline", "accept"]);
+  });
+
   test("is called by its generated name, or at another deployment, with no progress in a pipe", async () => {
     const [first, second] = [await sdkServer("v1"), await sdkServer("v1")];
     const cwd = project();
@@ -208,6 +236,10 @@ describe("an MCP server", () => {
     expect(stderr).toMatch(
       /no input "stpes"\. Did you mean "steps"\?\n.*required property "steps".*\n\nslow\(input: \{/,
     );
+    expect(JSON.parse((await call("slow", "--json")).stdout).error).toMatchObject({
+      code: "invalid-input",
+      outcome: "not-sent",
+    });
     expect(log).toEqual([]);
   });
 });

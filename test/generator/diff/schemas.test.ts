@@ -308,6 +308,16 @@ describe("new keys", () => {
     expect(schemaLines("input", before, after)).toEqual(['safe: "n" is a new optional input']);
   });
 
+  test("are safe in an output whose unevaluated keys depend on a choice", () => {
+    const schema = (keys) => ({
+      anyOf: [card, bank].map((variant) => ({ allOf: [variant, object(keys)] })),
+      unevaluatedProperties: false,
+    });
+    expect(schemaLines("output", schema({}), schema({ n: number })).join()).toMatch(
+      /^safe: output "n" is new(?!.*breaking)/,
+    );
+  });
+
   test("are safe for an operation that took no input", () => {
     expect(schemaLines("input", { type: "object", properties: {} }, object({ a: string }))).toEqual([
       'safe: "a" is a new optional input',
