@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { checkNames, matcher } from "../config/filter.js";
 import { ConfigError } from "../core/errors.js";
+import { expand } from "../core/expand.js";
 import { isObject } from "../core/json.js";
 import { checkOptions } from "../core/options.js";
 import { Scope } from "../core/scope.js";
@@ -33,12 +34,10 @@ export function builtinTools(builtins: Builtins, life: Scope): Tool[] {
   checkOptions(options, ["tools", "root", "allowPrivate", "env"], '"builtins"');
   const names = typeof options.tools === "boolean" ? (options.tools ? ["*"] : []) : options.tools;
   checkNames(names, BUILTIN_NAMES, isObject(builtins) ? '"builtins.tools"' : '"builtins"');
-  const root = resolve(options.root ?? ".");
-  if (options.root === "" || !statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new ConfigError(
-      "config",
-      `The root of the built-in tools, "${oneLine(options.root ?? root)}", is no folder.`,
-    );
+  const folder = expand(options.root ?? ".", "the root of the built-in tools");
+  const root = resolve(folder);
+  if (folder === "" || !statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new ConfigError("config", `The root of the built-in tools, "${oneLine(folder)}", is no folder.`);
   }
   const makers: Record<BuiltinName, () => Tool> = {
     read: () => readTool(root),

@@ -87,7 +87,10 @@ async function present({ response, bytes }: Fetched, raw: boolean, offset: numbe
   const metadata = { status, url: displayUrl(url), mediaType };
   const about = `${mediaType}, ${whole ? bytes.length : `over ${LARGEST_BODY}`} bytes`;
   if (isOk(response) && isViewable(mediaType) && whole) {
-    return { ...shown(`The file (${about}) is attached.`, undefined, metadata), files: [{ mediaType, bytes }] };
+    return {
+      ...shown(`The file (${about}) is attached.`, undefined, metadata),
+      files: [{ mediaType, bytes: new Uint8Array(bytes) }],
+    };
   }
   const isText = mediaKind(type) !== "file" || !bytes.includes(0);
   if (!isText && isOk(response)) throw new Refusal(`${displayUrl(url)} is not text (${oneLine(about)}).`);

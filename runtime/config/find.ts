@@ -5,7 +5,7 @@ import { asObject, isObject } from "../core/json.js";
 
 /** The config file in `dir`, if it has one. */
 export function findConfig(dir = "."): string | undefined {
-  return ["toolnexus.json", "toolnexus.jsonc"].map((name) => join(dir, name)).find(existsSync);
+  return [join(dir, "toolnexus.json")].find(existsSync);
 }
 
 /** Whether a parsed document lists peers, as against describing one. */

@@ -3,11 +3,11 @@ import { fileURLToPath } from "node:url";
 import { parseJson, readTextFile } from "../core/document.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
-import { defined, isObject } from "../core/json.js";
+import { asObject, defined, isObject } from "../core/json.js";
 import { MiB } from "../core/limits.js";
 import { oneLine } from "../core/text.js";
 import { checkShape } from "./check.js";
-import type { Config, SkillsDir } from "./config.js";
+import type { Config, PeerConfig, SkillsDir } from "./config.js";
 import { readPeers } from "./peers.js";
 import { Place } from "./place.js";
 import { type ConfigFile, configShape } from "./shape.js";
@@ -21,6 +21,9 @@ const EDITORS_FILE =
 // An editor's file in one of these speaks of the folder above.
 const EDITORS_FOLDER = /^\.(vscode|cursor|gemini|roo)$/;
 
+const SERVER_BLOCKS = ["mcpServers", "servers", "mcp"] as const;
+
+const loaded = new WeakSet<object>();
 let shape: ReturnType<typeof configShape> | undefined;
 
 /** VS Code's settings keep the content of its mcp.json under `mcp`, and Gemini CLI's keep other settings there. */
@@ -32,9 +35,8 @@ function unnested(document: unknown, editors: boolean): unknown {
   return editors && !Object.values(mcp).some(isObject) ? rest : document;
 }
 
-function fromFile(file: ConfigFile, name: string, dir: string): Config {
+function fromFile(file: ConfigFile, peers: PeerConfig[], name: string, dir: string): Config {
   const place = new Place(dir, file.inputs, false);
-  const folder = (path: string) => resolve(dir, expand(place.path(path), name));
   const withStore = <T extends { store?: string | undefined }>(block: T | undefined) =>
     block?.store?.startsWith("file:") && !block.store.startsWith("file://")
       ? { ...block, store: `file:${place.path(block.store.slice("file:".length))}` }
@@ -48,31 +50,49 @@ function fromFile(file: ConfigFile, name: string, dir: string): Config {
   });
   return defined({
     dir,
-    peers: readPeers(file, name, dir),
+    peers,
     skillsDir,
-    builtins: isObject(builtins) && builtins.root ? { ...builtins, root: folder(builtins.root) } : builtins,
+    builtins: isObject(builtins) && builtins.root ? { ...builtins, root: place.path(builtins.root) } : builtins,
     approve,
     client: withStore(file.client),
     a2a: withStore(file.a2a),
     mcpServer,
     serve,
-    generate: generate?.out ? { ...generate, out: folder(generate.out) } : generate,
+    generate: generate?.out ? { ...generate, out: resolve(dir, expand(place.path(generate.out), name)) } : generate,
   });
 }
 
-function read(document: unknown, name: string, dir: string, editors: boolean): Config {
+/** Programs that write these files often put null for what a server does not have. */
+function withoutNulls(document: unknown): unknown {
+  if (!isObject(document)) return document;
+  const trimmed = (entry: unknown) =>
+    isObject(entry) ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null)) : entry;
+  const blocks = SERVER_BLOCKS.filter((block) => isObject(document[block])).map((block) => {
+    const entries = Object.entries(asObject(document[block])).map(([key, entry]) => [key, trimmed(entry)]);
+    return [block, Object.fromEntries(entries)];
+  });
+  return { ...document, ...Object.fromEntries(blocks) };
+}
+
+async function read(document: unknown, name: string, dir: string, editors: boolean): Promise<Config> {
   shape ??= configShape();
-  return fromFile(checkShape(shape, unnested(document, editors), name, editors), name, dir);
+  const file = checkShape(shape, withoutNulls(unnested(document, editors)), name, editors);
+  const servers = SERVER_BLOCKS.flatMap((block) => Object.values(file[block] ?? {}));
+  const parseEnv = servers.some(({ envFile }) => envFile) ? (await import("dotenv")).default.parse : undefined;
+  const config = fromFile(file, readPeers(file, name, dir, parseEnv), name, dir);
+  loaded.add(config);
+  return config;
 }
 
 /**
  * Reads and checks `toolnexus.json` or an editor's MCP file, given by its path or as the object. It connects to
  * nothing. Relative paths start from the file's folder, or for an object from the current one.
  */
-export async function loadConfig(config: string | URL | ConfigFile | object = {}): Promise<Config> {
+export async function loadConfig(config?: string | URL | ConfigFile | Config): Promise<Config> {
+  if (config === undefined) return { dir: process.cwd(), peers: [], skillsDir: [] };
   if (typeof config !== "string" && !(config instanceof URL)) {
-    if (Object.keys(Object(config)).length === 0 && isObject(config)) return fromFile({}, "", process.cwd());
-    return read(config, "The config", process.cwd(), false);
+    if (config instanceof Promise) throw new ConfigError("usage", "The config is a promise. Is an await missing?");
+    return loaded.has(config) ? (config as Config) : read(config, "The config", process.cwd(), false);
   }
   const path = config instanceof URL ? fileURLToPath(config) : config;
   const name = oneLine(path);
@@ -81,5 +101,5 @@ export async function loadConfig(config: string | URL | ConfigFile | object = {}
   const folder = dirname(resolve(path));
   const editors = EDITORS_FILE.test(basename(path));
   const dir = editors && EDITORS_FOLDER.test(basename(folder)) ? dirname(folder) : folder;
-  return { path, ...read(await parseJson(text, name), name, dir, editors) };
+  return Object.assign(await read(await parseJson(text, name), name, dir, editors), { path });
 }

@@ -36,10 +36,13 @@ function remote(entry: Server | Documented, place: Place): Source {
   return { headers: mapValues(entry.headers, (text) => place.text(text)), allowOrigins: entry.allowOrigins };
 }
 
-function readEnvFile(path: string): Record<string, string> {
-  const values = process.getBuiltinModule("node:util").parseEnv(readTextFile(expand(path, "envFile")));
-  for (const [name, value] of Object.entries(values)) if (isSecretName(name)) rememberSecret(String(value));
-  return values as Record<string, string>;
+/** Reads the text of a .env file. It is loaded only for a config that names one. */
+type ParseEnv = (text: string) => Record<string, string>;
+
+function readEnvFile(path: string, parse: ParseEnv): Record<string, string> {
+  const values = parse(readTextFile(expand(path, "envFile")));
+  for (const [name, value] of Object.entries(values)) if (isSecretName(name)) rememberSecret(value);
+  return values;
 }
 
 function serverSource(entry: Server, place: Place): Source {
@@ -76,7 +79,7 @@ class PeerReader {
     this.#anywhere = new Place(dir, inputs, true);
   }
 
-  server(block: string, name: string, entry: Server): PeerConfig {
+  server(block: string, name: string, entry: Server, parseEnv?: ParseEnv): PeerConfig {
     const hasUrl = (entry.url ?? entry.httpUrl ?? entry.serverUrl) !== undefined;
     const hasCommand = Boolean(entry.command?.length);
     const counts = "autoApprove" in entry || "alwaysAllow" in entry;
@@ -86,8 +89,8 @@ class PeerReader {
     const common = { ...entry, timeout, only, except: except.length > 0 ? except : undefined };
     const peer = this.#peer(name, "mcp", common, {}, (place) => {
       const source = serverSource(entry, place);
-      if (place === this.#anywhere || !entry.envFile || hasUrl) return source;
-      return { ...source, env: { ...readEnvFile(place.path(entry.envFile)), ...source.env } };
+      if (place === this.#anywhere || !entry.envFile || !parseEnv || hasUrl) return source;
+      return { ...source, env: { ...readEnvFile(place.path(entry.envFile), parseEnv), ...source.env } };
     });
     if (peer.enabled && hasUrl === hasCommand) {
       throw this.#fault(block, name, hasUrl ? 'has both "command" and "url". Keep one' : 'needs "command" or "url"');
@@ -139,7 +142,7 @@ class PeerReader {
 }
 
 /** The peers of a checked config. `name` names it in errors, and `dir` is where its relative paths start. */
-export function readPeers(file: ConfigFile, name: string, dir: string): PeerConfig[] {
+export function readPeers(file: ConfigFile, name: string, dir: string, parseEnv?: ParseEnv): PeerConfig[] {
   const reader = new PeerReader(name, dir, file.inputs);
   const blocks = new Map<string, string>();
   const each = <T>(block: string, entries: Record<string, T> = {}, read: (key: string, entry: T) => PeerConfig) =>
@@ -152,7 +155,7 @@ export function readPeers(file: ConfigFile, name: string, dir: string): PeerConf
     });
   return [
     ...(["mcpServers", "servers", "mcp"] as const).flatMap((block) =>
-      each(block, file[block], (key, entry) => reader.server(block, key, entry)),
+      each(block, file[block], (key, entry) => reader.server(block, key, entry, parseEnv)),
     ),
     ...(["agents", "apis"] as const).flatMap((block) =>
       each<string | Documented>(block, file[block], (key, entry) => reader.documented(block, key, entry)),

@@ -1,16 +1,13 @@
 // What toolnexus.json may hold. The JSON Schema that the package ships is made from these definitions.
 import * as z from "zod/mini";
+import { about, text, texts } from "./fields.js";
 import { a2aBlock, serveBlock } from "./serving.js";
 
-const text = () => z.string().check(z.minLength(1));
-const texts = () => z.array(text());
 const ms = () => z.number().check(z.positive());
 const count = () => z.int().check(z.positive());
 const named = <T extends z.ZodMiniType>(value: T) => z.record(text(), value);
 const scalar = () => z.union([z.string(), z.number(), z.boolean()]);
 const jsonSchema = () => z.union([z.boolean(), z.record(z.string(), z.unknown())]);
-const about = <T extends z.ZodMiniType>(description: string, shape: T) =>
-  z.optional(shape).check(z.describe(description));
 
 /** Keys that mean something to an editor and nothing here. */
 const ignored = (keys: string): object =>

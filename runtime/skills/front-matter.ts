@@ -36,14 +36,16 @@ function split(lines: string[], firstLine: number): Entry[] {
 }
 
 async function parseYaml({ lines }: Entry): Promise<unknown> {
-  const { parse } = await import("yaml");
+  const { default: yaml } = await import("yaml");
   const indented = lines.map((text) => text.replace(/^\t+/, (tabs) => "  ".repeat(tabs.length)));
-  return parse(`value: ${indented.join("\n  ")}`, { logLevel: "error", uniqueKeys: false }).value;
+  return yaml.parse(`value: ${indented.join("\n  ")}`, { logLevel: "error", uniqueKeys: false }).value;
 }
 
 /** Unquoted text is taken as it stands, so that a colon, a bracket or a `#` in it loses nothing. */
 async function readText(entry: Entry, key: string): Promise<string> {
   const plain = entry.lines.join(" ").replace(/\s+/g, " ").trim();
+  // Most quoted texts have nothing to unescape, and need no YAML parser.
+  if (/^("[^"\\]*"|'[^']*')$/.test(plain)) return plain.slice(1, -1).trim();
   if (/^["'|>]/.test(plain)) {
     const value = await parseYaml(entry).catch(() => undefined);
     if (typeof value === "string") return value.trim();

@@ -1,5 +1,5 @@
 import type { Builtins } from "../builtins/options.js";
-import type { SkillsDir } from "../config/config.js";
+import type { Config, SkillsDir } from "../config/config.js";
 import { checkList, fits, matcher } from "../config/filter.js";
 import { loadConfig } from "../config/load.js";
 import type { ConfigFile } from "../config/shape.js";
@@ -26,7 +26,7 @@ export type Approve = readonly string[] | ((call: ToolCall) => boolean | Promise
 /** What `createToolkit` takes. An option given here outranks the same one in `config`. */
 export interface ToolkitOptions {
   /** `toolnexus.json` or an editor's MCP file, by its path or as the object. No file is read unless it is named. */
-  config?: string | URL | ConfigFile | undefined;
+  config?: string | URL | ConfigFile | Config | undefined;
   /** Remote A2A agents. They add to the config's, and replace one that has the same name or card. */
   agents?: readonly AgentLike[] | undefined;
   /** Folders that hold skills, each a folder with a SKILL.md. */

@@ -14,7 +14,8 @@ export interface Folded {
   types: Set<unknown>;
 }
 
-const MOST_BRANCHES = 10_000;
+const MOST_BRANCHES = 1000;
+const LONGEST_PROPERTY = 100_000;
 
 function combine(folds: Folded[], keyword: "allOf" | "anyOf"): Folded["properties"] {
   const seen = new Map<string, Map<string, SchemaObject>>();
@@ -65,7 +66,7 @@ export function foldRoot({ schema: root, defs }: Normalised): Folded {
       ...["anyOf", "oneOf"].filter((keyword) => schema[keyword]).map((keyword) => either(branches(keyword))),
     ];
     const folded = {
-      properties: parts.length === 1 ? (parts[0] as Folded).properties : shallow(combine(parts, "allOf")),
+      properties: parts.length === 1 ? (parts[0] as Folded).properties : capped(combine(parts, "allOf")),
       required: new Set(parts.flatMap((part) => [...part.required])),
       choices: parts.find((part) => part.choices.length > 0)?.choices ?? [],
       types: new Set(parts.flatMap((part) => [...part.types])),
@@ -76,10 +77,8 @@ export function foldRoot({ schema: root, defs }: Normalised): Folded {
   return fold(root)[0] as Folded;
 }
 
-const LONGEST_PROPERTY = 100_000;
-
 /** Merging can double a key's schema at each level, so one that has grown too large is left open. */
-function shallow(properties: Folded["properties"]): Folded["properties"] {
+function capped(properties: Folded["properties"]): Folded["properties"] {
   for (const [key, schema] of properties) {
     if ((schema.allOf || schema.anyOf) && JSON.stringify(schema).length > LONGEST_PROPERTY) properties.set(key, {});
   }

@@ -62,6 +62,7 @@ export const approvalProbes = new WeakMap<Tool["execute"], (args: unknown) => Pr
 
 const REMEMBERED_APPROVALS = 100_000;
 const MOST_QUESTIONS = 100;
+const LONGEST_PROMPT = 2000;
 
 function spend({ spent }: Policy, approval: string): boolean {
   if (spent.has(approval)) return false;
@@ -72,13 +73,20 @@ function spend({ spent }: Policy, approval: string): boolean {
 
 function askApproval(tool: string, args: unknown): ToolResult {
   const state: Stored = { tool, approval: crypto.randomUUID(), args: jsonForm(args) };
-  const prompt = `Allow the call of ${tool} with ${oneLine(JSON.stringify(args), 2000)}?`;
+  const shown = oneLine(JSON.stringify(args), LONGEST_PROMPT);
+  const cut = shown.length > LONGEST_PROMPT ? " The arguments go on beyond what is shown here." : "";
+  const prompt = `Allow the call of ${tool} with ${shown}?${cut}`;
   return pausedResult({ kind: "approval", prompt, state });
 }
 
 function denial(tool: string, answer: unknown): ToolResult {
   const reason = typeof answer === "string" && answer ? ` The answer was: ${oneLine(answer, 1000)}` : "";
   return notRun("denied", `The operator denied the call of ${tool}.${reason.replace(/(?<=[^.])$/, ".")}`);
+}
+
+function stoppedResult({ life }: Policy, options: ExecuteOptions): ToolResult | undefined {
+  const reason = life.reason ?? options.scope?.reason ?? (options.signal && scopeOf(options).reason);
+  return reason && notRun(reason.code, reason.message);
 }
 
 /** `tool` as a toolkit hands it out. */
@@ -120,8 +128,8 @@ export function guard(tool: Tool, policy: Policy): Tool {
 
   /** Runs the call up to its result or its next pause. */
   async function step(given: unknown, options: ExecuteOptions): Promise<ToolResult> {
-    const stopped = policy.life.reason ?? options.scope?.reason ?? (options.signal && scopeOf(options).reason);
-    if (stopped) return notRun(stopped.code, stopped.message);
+    const stopped = stoppedResult(policy, options);
+    if (stopped) return stopped;
     const { resume } = options;
     const stored = resume && asObject(resume.state).tool === name ? (resume.state as Stored) : undefined;
     if (stored?.approval !== undefined) {
@@ -138,8 +146,9 @@ export function guard(tool: Tool, policy: Policy): Tool {
     const parsed = checking instanceof Promise ? await checking : checking;
     if (parsed.problem !== undefined) return invalidArguments(tool, parsed.problem);
     // A call that was cleared once may come back with other arguments, so it is judged each time.
-    if (policy.needsApproval && (await isMarked(parsed.value, options.caller))) return askApproval(name, args);
-    return run(checksItself ? args : parsed.value, resumed, { tool: name });
+    const marked = isMarked(parsed.value, options.caller);
+    if (typeof marked === "object" ? await scopeOf(options).race(marked) : marked) return askApproval(name, args);
+    return stoppedResult(policy, options) ?? run(checksItself ? args : parsed.value, resumed, { tool: name });
   }
 
   /** Runs the call to its end, as far as `waitFor` answers its pauses. */
@@ -182,6 +191,9 @@ export function guard(tool: Tool, policy: Policy): Tool {
 
   const guarded: Tool = {
     ...tool,
+    // A tool may be an instance of a class, whose accessors a spread leaves out.
+    name,
+    inputSchema: tool.inputSchema,
     description: tool.description ?? "",
     source,
     execute: (args, options = {}) =>

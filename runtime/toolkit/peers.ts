@@ -102,8 +102,10 @@ export class Peers {
     await this.#open(member);
     const { error, spec, label } = member;
     if (error === undefined || !spec.required) return;
-    if (error instanceof Error) error.message = `The toolkit needs ${label}: ${error.message}`;
-    throw error;
+    if (!(error instanceof ToolnexusError)) throw error;
+    const Kind = error.constructor as typeof ToolnexusError;
+    const { code, message, status, retryAfter } = error;
+    throw new Kind(code, `The toolkit needs ${label}: ${message}`, { status, retryAfter });
   }
 
   #open(member: Member): Promise<void> {
@@ -113,7 +115,7 @@ export class Peers {
         if (!this.#members.has(member)) await this.#shut(member);
       })
       .catch((error) => {
-        member.error = error ?? new ToolnexusError("unreachable", "The connection failed.");
+        member.error = error;
       })
       .finally(() => this.#opening.delete(opening));
     this.#opening.add(opening);

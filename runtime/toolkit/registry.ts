@@ -51,7 +51,8 @@ export class Registry {
     for (const { name } of this.#byOwner.get(owner) ?? []) this.#byName.delete(name);
     const guarded = tools.map((tool) => guard(tool, this.policy));
     for (const tool of guarded) this.#byName.set(tool.name, { tool, owner });
-    this.#byOwner.set(owner, guarded);
+    if (guarded.length > 0) this.#byOwner.set(owner, guarded);
+    else this.#byOwner.delete(owner);
     this.revision++;
     for (const listener of this.#listeners) listener();
   }

@@ -42,6 +42,7 @@ describe("editors' files", () => {
     [".vscode/mcp.json", `{/* team */"servers":{"s":{"type":"http","url":"${url}"},}}`],
     [".vscode/settings.json", { "editor.tabSize": 2, mcp: { servers: { s: { url } } } }],
     [".gemini/settings.json", { mcp: { allowed: ["s"] }, mcpServers: { s: { httpUrl: url, trust: true } } }],
+    ["written.json", { mcpServers: { s: { url, command: null, env: null } } }],
     ["mcp_config.json", { mcpServers: { s: { serverUrl: url, somethingNew: 1 } } }],
     ["opencode.jsonc", { agent: {}, model: "m", mcp: { s: { type: "remote", url, enabled: true } } }],
     [
@@ -78,7 +79,7 @@ describe("editors' files", () => {
     const { peers, top } = await load(
       ".cursor/mcp.json",
       { mcpServers: { s }, inputs: [{ id: "port", default: "80" }] },
-      { ".env": "TOKEN=from-file" },
+      { ".env": "  # note\r \rTOKEN=from-file" },
     );
     const rest = ["${INPUT_API_KEY}", "${INPUT_PORT:-80}", "${V:-1}", "$&"];
     expect(peers[0].source()).toEqual({
@@ -117,6 +118,9 @@ test("every block is read, with paths from the file's folder and variables left 
     ["a2a", { file: at("cards/a.json") }, { url: "https://b.example" }],
     ["http", { url: "${PETS_SPEC}" }, { credentials: { key: "${env:KEY}" } }],
   ]);
+  const again = await loadConfig(config.path);
+  expect(await loadConfig(again)).toBe(again);
+  await expect(loadConfig(loadConfig())).rejects.toThrow("await");
   expect(findConfig(at(""))).toBe(config.path);
   expect((await loadConfig(pathToFileURL(config.path))).dir).toBe(config.dir);
 });

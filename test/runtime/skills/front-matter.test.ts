@@ -42,7 +42,7 @@ test("schemas are read in each spelling, and a faulty one names its line", async
     outputSchema: { type: "string" },
     metadata: expect.anything(),
   });
-  expect(await fieldsOf("inputSchema: {", '"type": "object"', "}", "name: a")).toEqual({
+  expect(await fieldsOf("inputSchema: {", '  "type": "object"', "}", "name: a")).toEqual({
     inputSchema: { type: "object" },
     name: "a",
   });

@@ -122,6 +122,14 @@ test("an abort or close() ends the wait, and a late approval runs nothing", asyn
   expect(refund.calls).toEqual([]);
 });
 
+test("a call that is aborted while approve decides does not run", async () => {
+  const refund = refundTool();
+  const controller = new AbortController();
+  const toolkit = await toolkitOf({ extraTools: [refund], approve: async () => Boolean(controller.abort()) });
+  const { metadata } = await toolkit.execute("refund", { amount: 5 }, { signal: controller.signal });
+  expect([metadata, refund.calls]).toEqual([{ code: "aborted", outcome: "not-sent" }, []]);
+});
+
 test("a tool that never stops asking is stopped", async () => {
   const pest = defineTool({ name: "pest", description: "", run: (_, { ask }) => ask("Again?") });
   const toolkit = await toolkitOf({ extraTools: [pest], waitFor: () => "yes" });

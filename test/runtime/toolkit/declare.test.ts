@@ -118,6 +118,11 @@ test("definitions that multiply each other are folded in a time that follows the
   expect(JSON.stringify(schema).length).toBeLessThan(200_000);
 });
 
+test("a chain of references of any length is declared", () => {
+  const $defs = Array.from({ length: 20_000 }, (_, i) => ({ $ref: `#/$defs/${i + 1}` }));
+  expect(portableSchema({ $ref: "#/$defs/0", $defs: { ...$defs } })).toEqual(object({}));
+});
+
 test("any schema at all gives a valid declaration", () => {
   const keywords =
     `type items prefixItems required enum minimum exclusiveMinimum pattern description $ref not if anyOf oneOf
