@@ -95,10 +95,11 @@ function predecessor(held: Snapshot[], target: Target, name: string): Snapshot |
   const configured = target.peer && target.configs.some(({ recorded }) => recorded === holder.config) && holder.named;
   const same = configured || target.snapshot === holder || isFrom(holder, target.source);
   if (same && holder.own.name === name) return holder;
-  const owner = holder.own.name;
+  const { name: owner, source = {} } = holder.own;
+  const label = oneLine([sourceLabel(source), ...(source.args ?? [])].join(" "));
   throw new ConfigError(
     "conflict",
-    `The name "${owner}" is already held by ${sourceLabel(holder.own.source ?? {})}. ` +
+    `The name "${owner}" is already held by ${label}. ` +
       `Choose another with --name, or run \`toolnexus-gen remove ${owner}\` first.`,
   );
 }

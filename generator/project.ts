@@ -1,6 +1,7 @@
 import { relative, resolve, sep } from "node:path";
 import type { Config, PeerConfig } from "../runtime/config/config.js";
 import type { NameFilter } from "../runtime/config/filter.js";
+import { findConfig } from "../runtime/config/find.js";
 import { peerName } from "../runtime/contract/names.js";
 import { ConfigError } from "../runtime/core/errors.js";
 import { suggestion } from "../runtime/core/options.js";
@@ -29,8 +30,6 @@ export interface Project {
   snapshots: Snapshot[];
 }
 
-const DEFAULT_CONFIGS = ["toolnexus.json", "toolnexus.jsonc"];
-
 /** A path with the separator that every system reads. */
 export function portablePath(path: string): string {
   return path.replaceAll(sep, "/");
@@ -39,14 +38,14 @@ export function portablePath(path: string): string {
 /** Reads a config file. Its code loads only where there is one. */
 export async function readConfig(path: string): Promise<ConfigFile> {
   const { loadConfig } = await import("../runtime/config/load.js");
-  const recorded = DEFAULT_CONFIGS.some((name) => resolve(name) === resolve(path)) ? undefined : portablePath(path);
+  const recorded = resolve(path) === resolve(findConfig() ?? "") ? undefined : portablePath(path);
   return { ...(await loadConfig(path)), recorded };
 }
 
 /** Reads a project's config and snapshots. */
 export async function openProject(options: ProjectOptions = {}): Promise<Project> {
   if (options.out === "") throw new ConfigError("usage", "--out needs a folder.");
-  const path = options.config ?? DEFAULT_CONFIGS.find((name) => fs.existsSync(name));
+  const path = options.config ?? findConfig();
   const config = path === undefined ? undefined : await readConfig(path);
   const configured = config?.generate?.out && (relative("", config.generate.out) || ".");
   const out = options.out ?? (configured || "generated");

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { PeerConfig } from "../runtime/config/config.js";
+import { isConfigDocument } from "../runtime/config/find.js";
 import type { Source } from "../runtime/contract/contract.js";
 import { parseJson, readTextFile } from "../runtime/core/document.js";
 import { ConfigError } from "../runtime/core/errors.js";
@@ -70,7 +71,6 @@ async function isConfigFile(path: string): Promise<boolean> {
   if (!stat?.isFile() || stat.size > MAX_CONFIG_BYTES) return false;
   const text = readTextFile(path);
   if (!/^\s*[{/]/.test(text) || !CONFIG_KEY.test(text)) return false;
-  const { isConfigDocument } = await import("../runtime/config/load.js");
   return isConfigDocument(await parseJson(text, path));
 }
 

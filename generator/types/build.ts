@@ -1,7 +1,7 @@
 import type { SchemaObject } from "../../runtime/contract/contract.js";
 import { asList, asObject, isObject } from "../../runtime/core/json.js";
 import { RUNTIME } from "../../templates/names.js";
-import { propertyKey, safeJson } from "../../templates/text.js";
+import { safeJson } from "../../templates/text.js";
 import { schemaDoc } from "./docs.js";
 import type { ShapeReader } from "./read.js";
 import type { Named, Root } from "./references.js";
@@ -16,6 +16,8 @@ export interface Context {
   input: boolean;
   /** An object with the format `binary` is a file. */
   files: boolean;
+  /** Properties by their text. A peer's operations repeat the same few, such as an id or a page size. */
+  known: Map<string, Property>;
   /** The name of a named type. Asking for it gets the type declared. */
   nameOf(named: Named): string;
 }
@@ -23,6 +25,7 @@ export interface Context {
 /** Where an object stands: `alone`, in an intersection, or in one where another member declares keys. */
 type Place = "alone" | "joined" | "keyed";
 
+const REFERS = /"\$(ref|dynamicRef)"/;
 const UNDEFINED = text("undefined");
 const OBJECT = text("object");
 const NOT_A_LIST = text("{ [Symbol.iterator]?: never }");
@@ -33,10 +36,10 @@ const INHERITED = new Set(Object.getOwnPropertyNames(Object.prototype).filter((n
 function valueType(value: unknown): TypeNode {
   if (Array.isArray(value)) return { is: "tuple", items: value.map(valueType), required: value.length };
   if (!isObject(value)) return text(safeJson(value));
-  const property = ([key, item]: [string, unknown]) => {
+  const exact = ([key, item]: [string, unknown]) => {
     return { key, type: valueType(item), optional: false, doc: { paragraphs: [] } };
   };
-  return { is: "object", properties: Object.entries(value).map(property) };
+  return { is: "object", properties: Object.entries(value).map(exact) };
 }
 
 /** A short type that holds every value of `type`. Repeating the type itself would double the text at each level. */
@@ -72,6 +75,13 @@ function extraType(parts: SchemaObject[], place: Place, context: Context): TypeN
   return schemaType(schemas, context);
 }
 
+function property(key: string, schemas: unknown[], optional: boolean, context: Context): Property {
+  const types = [schemaType(schemas, context)];
+  if (optional && INHERITED.has(key)) types.push(text(`Object["${key}"]`));
+  if (optional && context.input) types.push(UNDEFINED);
+  return { key, type: union(types), optional, doc: schemaDoc(schemas, key) };
+}
+
 function objectType(parts: SchemaObject[], place: Place, context: Context): TypeNode {
   if (context.files && parts.some(({ format }) => format === "binary")) return text(`${RUNTIME}.FileData`);
   const declared = new Map<string, unknown[]>();
@@ -80,24 +90,29 @@ function objectType(parts: SchemaObject[], place: Place, context: Context): Type
       if (!declared.get(key)?.push(schema)) declared.set(key, [schema]);
     }
   }
-  const listed = parts.flatMap(listedKeys);
+  const listed = parts.some(({ propertyNames }) => propertyNames) ? parts.flatMap(listedKeys) : [];
   const keyless = declared.size === 0 && listed.length === 0;
-  const required = new Set(parts.flatMap((part) => asList(part.required)));
-  const maps = parts.filter((part) => isObject(part.additionalProperties) && !part.patternProperties).slice(0, 1);
+  const required = new Set(
+    parts.length === 1 ? asList(parts[0]?.required) : parts.flatMap((part) => asList(part.required)),
+  );
+  const maps = () => parts.filter((part) => isObject(part.additionalProperties) && !part.patternProperties).slice(0, 1);
   for (const key of [...listed, ...required]) {
     if (typeof key !== "string" || declared.has(key)) continue;
     declared.set(
       key,
-      maps.map((part) => context.reader.repeatable(part.additionalProperties, context.root)),
+      maps().map((part) => context.reader.repeatable(part.additionalProperties, context.root)),
     );
   }
-  const properties = Array.from(declared, ([key, schemas]): Property => {
+  // Only a root's keys are looked up: each level further down would read the same text again.
+  const own = parts.length === 1 && parts[0] === context.root.named.schema ? asObject(parts[0]?.properties) : {};
+  const properties: Property[] = [];
+  for (const [key, schemas] of declared) {
     const optional = !required.has(key);
-    const types = [schemaType(schemas, context)];
-    if (optional && INHERITED.has(key)) types.push(text(`Object["${propertyKey(key)}"]`));
-    if (optional && context.input) types.push(UNDEFINED);
-    return { key, type: union(types), optional, doc: schemaDoc(schemas, key) };
-  });
+    const id = Object.hasOwn(own, key) ? `${optional}:${key.length}:${key}:${JSON.stringify(schemas[0])}` : undefined;
+    const known = (id && context.known.get(id)) || property(key, schemas, optional, context);
+    if (id && !REFERS.test(id)) context.known.set(id, known);
+    properties.push(known);
+  }
 
   const closed = parts.some((part) => (part.additionalProperties ?? part.unevaluatedProperties) === false);
   const extra = extraType(parts, place, context);

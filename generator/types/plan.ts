@@ -8,7 +8,7 @@ import { schemaDoc } from "./docs.js";
 import { ShapeReader } from "./read.js";
 import { Definitions, type Named, Root } from "./references.js";
 import type { Facts, Shape } from "./shape.js";
-import { type TypeNode, text, union } from "./tree.js";
+import { type Property, type TypeNode, text, union } from "./tree.js";
 
 /** One exported type. */
 export interface Declaration {
@@ -75,6 +75,7 @@ export function planTypes(contract: Contract): TypePlan {
   }));
 
   const declare = (pending: Set<Named>, input: boolean) => {
+    const known = new Map<string, Property>();
     const nameOf = (named: Named) => {
       if (!declarations.has(named)) pending.add(named);
       if (!names.has(named)) {
@@ -87,7 +88,7 @@ export function planTypes(contract: Contract): TypePlan {
     // A set's iterator also visits the entries that are added on the way.
     for (const named of pending) {
       const name = nameOf(named);
-      const context = { reader, root: named.root, input, files: contract.protocol === "http", nameOf };
+      const context = { reader, root: named.root, input, files: contract.protocol === "http", known, nameOf };
       const type = shapeType(read(named).shape, context);
       declarations.set(named, { name, type, doc: schemaDoc([named.schema], named.label ?? name) });
     }

@@ -23,7 +23,8 @@ const MAX_NESTING = 400;
 // No longer than this, a schema is repeated where it applies more than once; a longer one is named.
 const REPEATED_LENGTH = 120;
 
-// Most schemas are one of these.
+// Most schemas are one of the scalars, with none of the keywords that could change it.
+const SHAPING = new Set(["nullable", "const", "enum", "$ref", "$dynamicRef", "not", "allOf", "anyOf", "oneOf"]);
 const SCALARS = new Map<unknown, Shape>(
   Object.entries({ string: "string", number: "number", integer: "number", boolean: "boolean" } as const).map(
     ([type, kind]) => [type, { terms: [{ is: "kind", kind, parts: [] }], others: "refused" }],
@@ -60,7 +61,7 @@ function outline(schema: unknown): JsonSchema {
 
 function declaredKinds({ type, nullable }: SchemaObject): Kind[] | undefined {
   if (type === undefined) return undefined;
-  const names = [type].flat().map((name) => (name === "integer" ? "number" : name));
+  const names = (Array.isArray(type) ? type : [type]).map((name) => (name === "integer" ? "number" : name));
   if (nullable === true && typeof type === "string") names.push("null");
   const known = names.length > 0 && names.every((name) => KINDS.includes(name as Kind));
   return known ? ([...new Set(names)] as Kind[]) : undefined;
@@ -68,8 +69,6 @@ function declaredKinds({ type, nullable }: SchemaObject): Kind[] | undefined {
 
 /** What a schema says by `type` and by the keywords of objects and arrays. */
 function ownShape(schema: SchemaObject): Shape {
-  const scalar = schema.nullable ? undefined : SCALARS.get(schema.type);
-  if (scalar) return scalar;
   const has = (keywords: string[] = []) => keywords.some((keyword) => schema[keyword] !== undefined);
   const declared = declaredKinds(schema);
   const kinds = declared ?? KINDS.filter((kind) => has(KEYWORDS[kind]));
@@ -95,6 +94,9 @@ export class ShapeReader {
 
   /** The shape of the values that fit all of `schemas`. */
   read(schemas: unknown[], root: Root): Shape {
+    const [only] = schemas;
+    const scalar = schemas.length === 1 && isObject(only) && SCALARS.get(only.type);
+    if (scalar && !Object.keys(only).some((keyword) => SHAPING.has(keyword))) return scalar;
     const shapes: Shape[] = [];
     for (const schema of schemas) this.#collect(schema, root, shapes);
     return meet(shapes);
@@ -106,7 +108,8 @@ export class ShapeReader {
       this.#named.set(named, undefined);
       const shape = this.read([named.schema], named.root);
       const facts = factsOf(shape);
-      this.#named.set(named, { shape, facts: { ...facts, height: facts.height + 1 } });
+      facts.height++;
+      this.#named.set(named, { shape, facts });
     }
     return this.#named.get(named);
   }

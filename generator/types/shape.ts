@@ -80,6 +80,7 @@ function termFacts(term: Term): Pick<Facts, "width" | "height" | "empty" | "part
 }
 
 function scalarsOf(terms: Term[]): Term[] {
+  if (terms.every(({ kind }) => kind === "object" || kind === "array")) return [];
   const flat = terms.flatMap((term) => (term.is === "named" && !term.kind ? term.facts.scalars : term));
   return KINDS.filter((kind) => kind !== "object" && kind !== "array").flatMap((kind): Term[] => {
     const ofKind = [...new Set(flat.filter((term) => term.kind === kind))];
@@ -98,16 +99,17 @@ function narrow(term: Term, kind: Kind): Term[] {
 
 /** Sums up a shape. */
 export function factsOf({ terms, others }: Shape): Facts {
-  const facts = terms.map(termFacts);
-  return {
-    others,
-    scalars: scalarsOf(terms),
-    kinds: KINDS.filter((kind) => terms.some((term) => hasKind(term, kind))),
-    width: facts.reduce((sum, { width }) => sum + width, 0),
-    height: facts.reduce((most, { height }) => Math.max(most, height), 0),
-    empty: others === "accepted" || facts.some(({ empty }) => empty),
-    partial: facts.some(({ partial }) => partial),
-  };
+  const kinds = KINDS.filter((kind) => terms.some((term) => hasKind(term, kind)));
+  const scalars = scalarsOf(terms);
+  const facts = { others, kinds, scalars, width: 0, height: 0, empty: others === "accepted", partial: false };
+  for (const term of terms) {
+    const { width, height, empty, partial } = termFacts(term);
+    facts.width += width;
+    facts.height = Math.max(facts.height, height);
+    facts.empty ||= empty;
+    facts.partial ||= partial;
+  }
+  return facts;
 }
 
 function hasKind(term: Term, kind: Kind): boolean {

@@ -16,6 +16,8 @@ export interface Property {
   type: TypeNode;
   optional: boolean;
   doc: Doc;
+  /** Kept by `render`, since one property can stand in many objects. */
+  printed?: { indent: string; text: string };
 }
 
 /** The type that is written as `text`. */
@@ -83,9 +85,13 @@ function renderObject(properties: Property[], index: TypeNode | undefined, inden
   if (properties.length === 0) return `{ ${followedBy("[key: string]:", render(index ?? NEVER, indent))} }`;
   const inner = `${indent}  `;
   let body = "";
-  for (const { key, type, optional, doc } of properties) {
-    const head = `${propertyKey(key)}${optional ? "?" : ""}:`;
-    body += `${docComment(doc, inner)}${inner}${followedBy(head, render(type, inner))};\n`;
+  for (const property of properties) {
+    if (property.printed?.indent !== inner) {
+      const { key, type, optional, doc } = property;
+      const line = followedBy(`${propertyKey(key)}${optional ? "?" : ""}:`, render(type, inner));
+      property.printed = { indent: inner, text: `${docComment(doc, inner)}${inner}${line};\n` };
+    }
+    body += property.printed.text;
   }
   if (index) body += `${inner}${followedBy("[key: string]:", render(index, inner))};\n`;
   return `{\n${body}${indent}}`;
