@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { AbortError, MemoryConversationStore } from "toolnexus-gen";
-import { describe, expect, test, vi } from "vitest";
+import { AbortError, defineSkill, MemoryConversationStore } from "toolnexus-gen";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { Scope } from "../../../runtime/core/scope.js";
 import { rejection } from "../../support/http.js";
 import { STYLES, scriptedModel } from "../../support/model.js";
-import { node, project } from "../../support/project.js";
+import { node, project, tempDir } from "../../support/project.js";
 import { gate, never, rawTool, tools } from "./support.js";
 
 const BOTH = [{ calls: [["add", { a: 1, b: 2 }], ["now"]] }, "Done."];
@@ -96,6 +96,28 @@ test("a resumed run keeps its budget, unless it is given another", async () => {
   const second = await client.resume(first.id, { toolkit, answers: answer(first, true), maxTurns: 2 });
   const third = await client.resume(first.id, { toolkit, answers: answer(second, true) });
   expect([second.status, third.limit, third.turns]).toEqual(["pending", "maxTurns", 2]);
+});
+
+test("the question tool and a remote agent's question are pauses like any other", async () => {
+  const run = (_, task) => (task.resumed ? `Booked for ${task.resumed.answer}.` : task.ask("Which day?"));
+  const remote = await tools([], { skills: [defineSkill({ name: "book", description: "Books.", run })] });
+  const server = await remote.toolkit.serve("127.0.0.1:0", { a2a: { name: "desk" } });
+  onTestFinished(() => server.stop());
+  const calls = [
+    ["desk_book", { task: "A table." }],
+    ["question", { question: "How many?" }],
+  ];
+  const model = await scriptedModel([{ calls }, "Done."]);
+  const store = `file:${tempDir()}`;
+  const fresh = async () => (await tools([], { agents: [server.url], builtins: ["question"] })).toolkit;
+  const { id, pending } = await model.client({ store }).run("Go.", { toolkit: await fresh() });
+  expect(pending).toMatchObject([
+    { kind: "question", prompt: "Which day?" },
+    { kind: "question", prompt: "How many?" },
+  ]);
+  const answers = { [pending[0].id]: "Friday", [pending[1].id]: "Four" };
+  const { toolCalls } = await model.client({ store }).resume(id, { toolkit: await fresh(), answers });
+  expect(toolCalls.map(({ output }) => output)).toEqual(["Booked for Friday.", expect.stringContaining("Four")]);
 });
 
 describe("waitFor", () => {
