@@ -76,7 +76,9 @@ class Search {
           folders.push({ prefix: `${prefix}${entry.name}/`, depth: depth + 1 });
         }
       }
-      for (const path of matching(() => paths.filter((path) => fits(path)))) if (this.goesOn) yield join(start, path);
+      // Timing a match has a cost of its own, which the usual search need not pay.
+      const kept = glob === "**" || paths.length === 0 ? paths : matching(() => paths.filter((path) => fits(path)));
+      for (const path of kept) if (this.goesOn) yield join(start, path);
     }
   }
 

@@ -13,7 +13,6 @@ import { Place } from "./place.js";
 import { type ConfigFile, configShape } from "./shape.js";
 
 export type { Config, PeerConfig } from "./config.js";
-export { findConfig, isConfigDocument } from "./find.js";
 
 const LARGEST_FILE = 16 * MiB;
 const EDITORS_FILE =

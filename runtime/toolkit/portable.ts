@@ -1,15 +1,26 @@
 // One faulty declaration fails a whole request, so providers get a copy of a schema in the form that all accept.
 import type { JsonSchema, SchemaObject } from "../contract/contract.js";
-import { isSchema, mapSubschemas, pointerKeys, resolveRef } from "../contract/schema.js";
-import { asList, asTexts, isObject } from "../core/json.js";
+import { mapSubschemas, pointerKeys, resolveRef } from "../contract/schema.js";
+import { asList, isObject } from "../core/json.js";
+import { repairKeywords } from "./repair.js";
 
-const TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
 // Where `true` and `false` are in common use. Elsewhere, some providers read only objects.
 const TAKES_BOOLEAN = /^(additional|unevaluated)/;
-
-const isCount = (value: unknown) => Number.isInteger(value) && (value as number) >= 0;
-const isKeyList = (value: unknown) => Array.isArray(value) && new Set(asTexts(value)).size === value.length;
-const isFilledList = (value: unknown) => Array.isArray(value) && value.length > 0;
+const DROPPED = new Set([
+  ...["$schema", "$vocabulary", "id", "dependencies", "additionalItems", "nullable"],
+  // References are written anew.
+  ...[
+    "$id",
+    "$anchor",
+    "$dynamicAnchor",
+    "$dynamicRef",
+    "$recursiveAnchor",
+    "$recursiveRef",
+    "$ref",
+    "$defs",
+    "definitions",
+  ],
+]);
 
 function isPattern(value: unknown): boolean {
   try {
@@ -19,58 +30,13 @@ function isPattern(value: unknown): boolean {
   }
 }
 
-const FORMS: [keywords: string, fits: (value: unknown) => boolean][] = [
-  ["title description format $comment contentMediaType contentEncoding", (value) => typeof value === "string"],
-  ["minimum maximum exclusiveMinimum exclusiveMaximum", Number.isFinite],
-  ["multipleOf", (value) => Number.isFinite(value) && (value as number) > 0],
-  ["minLength maxLength minItems maxItems minContains maxContains minProperties maxProperties", isCount],
-  ["uniqueItems deprecated readOnly writeOnly", (value) => typeof value === "boolean"],
-  ["enum examples", isFilledList],
-  ["required", Array.isArray],
-  ["pattern", isPattern],
-  ["allOf anyOf oneOf prefixItems", (value) => isFilledList(value) && asList(value).every(isSchema)],
-  ["properties", isObject],
-  ["patternProperties dependentSchemas", (value) => isObject(value) && Object.values(value).every(isSchema)],
-  ["dependentRequired", (value) => isObject(value) && Object.values(value).every(isKeyList)],
-  ["items contains not if then else propertyNames contentSchema", isSchema],
-  ["additionalProperties unevaluatedProperties unevaluatedItems", isSchema],
-  ["$schema $vocabulary id dependencies additionalItems nullable", () => false],
-  // `normalise` writes references anew.
-  ["$id $anchor $dynamicAnchor $dynamicRef $recursiveAnchor $recursiveRef $ref $defs definitions", () => false],
-];
-const FORM_OF = new Map(FORMS.flatMap(([keywords, fits]) => keywords.split(" ").map((name) => [name, fits] as const)));
-
-/** The spellings of older drafts and of OpenAPI 3.0, as draft 2020-12 has them. */
-function modernise(schema: SchemaObject): void {
-  if (Array.isArray(schema.items)) {
-    schema.prefixItems = schema.items;
-    schema.items = schema.additionalItems;
-  }
-  for (const [flag, bound] of [
-    ["exclusiveMinimum", "minimum"],
-    ["exclusiveMaximum", "maximum"],
-  ] as const) {
-    if (schema[flag] !== true) continue;
-    schema[flag] = schema[bound];
-    delete schema[bound];
-  }
-  if (!("type" in schema)) return;
-  const types = new Set([schema.type].flat().map((type) => (typeof type === "string" ? type.toLowerCase() : "")));
-  if (schema.nullable === true) types.add("null");
-  const names = [...types];
-  if (names.length === 0 || !names.every((name) => TYPES.has(name))) delete schema.type;
-  else schema.type = names.length === 1 ? names[0] : names;
-}
-
 /** One schema's own keywords, without those that draft 2020-12 or a provider refuses. */
 function tidy(original: SchemaObject): SchemaObject {
-  const schema = { ...original };
-  modernise(schema);
-  for (const keyword in schema) if (FORM_OF.get(keyword)?.(schema[keyword]) === false) delete schema[keyword];
-  if (schema.required) schema.required = [...new Set(asList(schema.required))].filter((key) => typeof key === "string");
+  const schema = repairKeywords(original);
+  for (const keyword in schema) if (DROPPED.has(keyword)) delete schema[keyword];
+  if (!isPattern(schema.pattern)) delete schema.pattern;
   if (schema.properties) {
-    const entries = Object.entries(schema.properties).filter(([, property]) => property !== false);
-    schema.properties = Object.fromEntries(entries.map(([key, property]) => [key, isSchema(property) ? property : {}]));
+    schema.properties = Object.fromEntries(Object.entries(schema.properties).filter(([, item]) => item !== false));
   }
   if (schema.prefixItems && schema.items === false) schema.maxItems ??= asList(schema.prefixItems).length;
   if (schema.prefixItems && !isObject(schema.items)) schema.items = {};

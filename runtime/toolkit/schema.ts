@@ -1,11 +1,13 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { type $ZodType, toJSONSchema } from "zod/v4/core";
 import type { SchemaObject } from "../contract/contract.js";
-import { createCheck } from "../contract/validate.js";
+import { walkSchema } from "../contract/schema.js";
+import { type Check, createCheck } from "../contract/validate.js";
 import { ConfigError } from "../core/errors.js";
 import { isDeeperThan, isObject, jsonForm } from "../core/json.js";
 import { MAX_DEPTH } from "../core/limits.js";
 import { messageOf, oneLine } from "../core/text.js";
+import { repair } from "./repair.js";
 
 export type { Infer, InferInput } from "./infer.js";
 
@@ -68,7 +70,7 @@ function isPlainJson(value: unknown, levels: number): boolean {
 
 /** Adapts a JSON Schema. What it checks, and gives back, is the JSON form of a value. */
 export function adaptJson(json: SchemaObject): AdaptedSchema {
-  const check = createCheck(json);
+  let check: Check | undefined;
   return {
     json,
     parse(given) {
@@ -78,6 +80,7 @@ export function adaptJson(json: SchemaObject): AdaptedSchema {
       } catch (error) {
         return { problem: `The value has no JSON form: ${oneLine(messageOf(error), 100)}` };
       }
+      check ??= createCheck(repair(json));
       const problem = check(value);
       return problem === undefined ? { value } : { problem };
     },
@@ -94,6 +97,16 @@ export function adaptSchema(schema: Schema, side: "input" | "output", what: stri
     if (Object.values(schema).some(isStandard)) {
       throw new ConfigError("usage", `${what} is an object of schemas. Wrap it, as in z.object({ … }).`);
     }
+    if (isDeeperThan(schema, MAX_DEPTH)) {
+      throw new ConfigError(
+        "usage",
+        `${what} holds itself, or is nested more than ${MAX_DEPTH} levels deep. Use "$ref".`,
+      );
+    }
+    walkSchema(schema, (inner) => {
+      if (!isStandard(inner) || "$schema" in inner) return;
+      throw new ConfigError("usage", `${what} mixes JSON Schema with a library's schemas. Use one kind throughout.`);
+    });
     return adaptJson({ ...schema });
   }
   if (!isStandard(schema)) {

@@ -46,6 +46,17 @@ test("defaults and transforms are applied once, and a default is optional for th
   });
 });
 
+test("a slip in a JSON Schema leaves the tool callable, and the rest of the schema in force", async () => {
+  for (const a of [{ type: "any" }, { type: "STRING" }, { type: null }, { enum: null }, { anyOf: {} }, null]) {
+    const made = tool({ inputSchema: { properties: { a, n: { type: "number" } } } });
+    const results = [await made.execute({ a: "x" }), await made.execute({ n: "x" })];
+    expect(
+      results.map(({ isError }) => isError),
+      JSON.stringify(a),
+    ).toEqual([false, true]);
+  }
+});
+
 test("JSON Schema checks what a peer would receive", async () => {
   const made = tool({ inputSchema: { properties: { at: { type: "string" }, n: { type: "number" } } } });
   expect((await made.execute({ at: new Date(0), n: undefined })).data).toEqual({ at: "1970-01-01T00:00:00.000Z" });
@@ -64,6 +75,7 @@ test.each([
   [{ inputSchema: { n: z.number() } }, "z.object("],
   [{ inputSchema: z.object({ at: z.date() }) }, "cannot hold a date"],
   [{ inputSchema: z3.object({}) }, "no JSON Schema form"],
+  [{ inputSchema: { type: "object", properties: { n: z.number() } } }, "one kind throughout"],
   [{ inputSchema: "string" }, "must be a zod schema"],
 ])("a faulty definition is refused: %#", (more, message) => {
   expect(() => tool(more)).toThrow(message);
