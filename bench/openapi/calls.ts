@@ -8,7 +8,7 @@ import { mock } from "toolnexus-gen/testing";
 import { interleave, quick, type Row, repeat, scratch, startWorker } from "../harness.js";
 import { books, LIBRARY } from "./library.js";
 
-const CALLS = quick ? 200 : 2000;
+const CALLS = quick ? 100 : 1000;
 
 function library(url?: string) {
   const file = join(scratch(), "library.json");

@@ -1,6 +1,6 @@
 // What OpenAPI adds to JSON Schema, or spells in its own way, in terms of plain 2020-12.
 import type { SchemaObject } from "../contract/contract.js";
-import { asText } from "../core/json.js";
+import { asList, asText } from "../core/json.js";
 
 const DROPPED =
   /^(x-|(xml|externalDocs|example|nullable|discriminator|definitions|\$(defs|id|schema|anchor|dynamicAnchor))$)/;
@@ -61,7 +61,9 @@ export function orNull(schema: SchemaObject): SchemaObject {
     const entries = Object.entries(schema);
     const rules = Object.fromEntries(entries.filter(([keyword]) => !ANNOTATIONS.has(keyword)));
     const notes = Object.fromEntries(entries.filter(([keyword]) => ANNOTATIONS.has(keyword)));
-    return { ...notes, anyOf: [rules, { type: "null" }] };
+    // 3.0 has to wrap a reference in `allOf` to say anything beside it.
+    const wrapped = Object.keys(rules).length === 1 ? asList(rules.allOf) : [];
+    return { ...notes, anyOf: [wrapped.length === 1 ? wrapped[0] : rules, { type: "null" }] };
   }
   const result = { ...schema };
   if (schema.type !== undefined) result.type = [...new Set([schema.type, "null"].flat())];

@@ -1,5 +1,6 @@
 import type { JsonSchema, SchemaObject, SecurityScheme } from "../contract/contract.js";
 import { asList, asObject, asText, defined, isObject, type JsonObject } from "../core/json.js";
+import { oneLine } from "../core/text.js";
 import { type Encoding, type HttpBinding, type HttpParameter, type Style, TEMPLATE_VARIABLE } from "./binding.js";
 import type { Document } from "./document.js";
 import { fileSchema, isBinary } from "./keywords.js";
@@ -47,10 +48,16 @@ function listParameters(document: Document, path: string, lists: unknown[]): Jso
     inPath.map((name) => [`path ${name}`, { name, in: "path", schema: { type: "string" } }]),
   );
   for (const item of lists.flatMap(asList)) {
-    const parameter = document.follow(item, "that parameter was left out") ?? {};
+    const parameter = document.follow(item, "that parameter was left out");
+    if (!parameter) continue;
     const name = typeof parameter.name === "number" ? String(parameter.name) : asText(parameter.name);
     const place = PLACES.find((known) => known === asText(parameter.in)?.toLowerCase());
-    if (!name || !place) continue;
+    if (!name || !place) {
+      const which = name ? `The parameter "${oneLine(name, 80)}"` : "A parameter";
+      const needs = `a "name", and an "in" that is one of ${PLACES.join(", ")}`;
+      document.warnings.add(`${which} of ${oneLine(path, 120)} was left out: it needs ${needs}.`);
+      continue;
+    }
     if (place === "path" ? !inPath.includes(name) : place === "header" && NOT_PARAMETERS.test(name)) continue;
     byPlace.set(`${place} ${place === "header" ? name.toLowerCase() : name}`, { ...parameter, name, in: place });
   }

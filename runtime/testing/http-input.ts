@@ -19,7 +19,8 @@ export interface Incoming {
 
 const decodeForm = (text: string) => decodeURIComponent(text.replaceAll("+", " "));
 
-function fields(pairs: Pairs, { encoding = {} }: HttpBody, form: Form, decode: (text: string) => string) {
+function fields(pairs: Pairs, { encoding = {}, mediaType }: HttpBody, form: Form) {
+  const inParts = mediaKind(mediaType) === "multipart";
   const styled = Object.keys(encoding).filter((name) => isStyled(encoding[name] ?? {}));
   const isPartOfStyled = (key: string) =>
     styled.some(
@@ -27,12 +28,12 @@ function fields(pairs: Pairs, { encoding = {} }: HttpBody, form: Form, decode: (
     );
   const names = [...new Set([...styled, ...pairs.map(([key]) => key).filter((key) => !isPartOfStyled(key))])];
   return names.map((name) => {
-    const { mediaType, ...style } = (Object.hasOwn(encoding, name) && encoding[name]) || {};
+    const { mediaType: type = "", ...style } = (Object.hasOwn(encoding, name) && encoding[name]) || {};
     const field = form.inner(name);
-    const isWhole = !styled.includes(name) && mediaKind(mediaType ?? "") === "json";
+    const isWhole = !styled.includes(name) && mediaKind(type) === "json";
     // A list that is sent as JSON is one field in a URL-encoded form, and a part for each item in a multipart one.
-    const how = isWhole && (decode === decodeForm || !field.is("array")) ? { mediaType } : style;
-    return [name, formValue(name, pairs, how, field, decode, names)] as const;
+    const how = isWhole && !(inParts && field.is("array")) ? { mediaType: type } : style;
+    return [name, formValue(name, pairs, how, field, inParts ? String : decodeForm, names)] as const;
   });
 }
 
@@ -47,7 +48,7 @@ async function multipart(body: Buffer, type: string, binding: HttpBody, form: Fo
     }
   }
   const uploads = [...files].map(([name, list]) => [name, form.inner(name).is("array") ? list : list[0]]);
-  return Object.fromEntries([...fields(pairs, binding, form, String), ...uploads]);
+  return Object.fromEntries([...fields(pairs, binding, form), ...uploads]);
 }
 
 async function readBody({ body, headers }: Incoming, binding: HttpBody, form: Form): Promise<unknown> {
@@ -59,7 +60,7 @@ async function readBody({ body, headers }: Incoming, binding: HttpBody, form: Fo
     throw new ValidationError("invalid-input", `Send the body as ${binding.mediaType}.`);
   if (kind === "multipart") return multipart(body, type as string, binding, form);
   const text = body.toString();
-  if (kind === "form") return Object.fromEntries(fields(splitPairs(text, "&", decodeForm), binding, form, decodeForm));
+  if (kind === "form") return Object.fromEntries(fields(splitPairs(text, "&", decodeForm), binding, form));
   const value = kind === "json" ? tryJson(text) : text;
   if (value === undefined && text !== "") throw new ValidationError("invalid-input", "The body is not valid JSON.");
   return value;

@@ -142,6 +142,11 @@ describe("operations", () => {
     expect(names(paths.toReversed()).sort()).toEqual(names(paths).sort());
   });
 
+  test("a parameter that cannot be sent is named in a warning", () => {
+    const { warnings } = read({ paths: { "/a": { post: { parameters: [{ name: "pet", in: "body" }] } } } });
+    expect(warnings).toEqual([expect.stringContaining('"pet" of /a was left out')]);
+  });
+
   test("parameters merge, and those that share a name get their place as a suffix", () => {
     const parameters = [
       { name: "id", in: "header" },
