@@ -7,7 +7,7 @@ import { oneLine } from "../../core/text.js";
 import type { TaskRequest, TaskService } from "../../tasks/service.js";
 import type { BodyReader } from "../http/body.js";
 import { EventStream } from "../http/event-stream.js";
-import { type Exchange, explain, header, sendJson } from "../http/exchange.js";
+import { type Exchange, endOfTurn, explain, header, sendJson } from "../http/exchange.js";
 import { Refusal } from "../http/refusal.js";
 import type { A2AProfile } from "../options.js";
 import { noPush, readList, readSend, readTaskRef } from "./requests.js";
@@ -162,5 +162,7 @@ export async function perform(agent: Agent, exchange: Exchange, call: Call): Pro
     case "push":
       throw noPush();
   }
-  sendJson(exchange, 200, call.result(result));
+  const text = call.result(result);
+  await endOfTurn();
+  sendJson(exchange, 200, text);
 }

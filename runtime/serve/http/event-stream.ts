@@ -1,5 +1,5 @@
 import { MiB } from "../../core/limits.js";
-import { type Exchange, limitStall } from "./exchange.js";
+import { type Exchange, endOfTurn, limitStall } from "./exchange.js";
 
 const HEADERS = {
   "content-type": "text/event-stream",
@@ -28,7 +28,7 @@ export class EventStream<Event> {
   readonly #exchange: Exchange;
   readonly #format: EventFormat<Event>;
   #batch = "";
-  #flush: NodeJS.Immediate | undefined;
+  #due = false;
   #heartbeat: NodeJS.Timeout | undefined;
   #cutOff: NodeJS.Timeout | undefined;
   #blocked = false;
@@ -58,28 +58,45 @@ export class EventStream<Event> {
     }
     this.#batch += this.#format.frame(event);
     if (this.#batch.length >= BATCH) this.#write();
-    else this.#flush ??= setImmediate(() => this.#write());
+    else this.#flushSoon();
   }
 
   /** Ends the stream after all its events, and then `last`. */
   end(last = ""): void {
     this.#last = last;
-    if (this.#blocked || this.#exchange.scope.reason) return;
+    this.#flushSoon();
+  }
+
+  #flushSoon(): void {
+    if (this.#due) return;
+    this.#due = true;
+    const flush = () => {
+      this.#due = false;
+      if (this.#blocked || this.#exchange.scope.reason) return;
+      if (this.#last === undefined) this.#write();
+      else this.#finish(this.#batch + this.#last);
+    };
+    // Middleware that wraps the response may throw, and nothing else would catch it here.
+    endOfTurn()
+      .then(flush)
+      .catch((error) => {
+        this.#exchange.settings.report(error);
+        this.#exchange.response.destroy();
+      });
+  }
+
+  #finish(text: string): void {
     const { response } = this.#exchange;
-    const text = this.#batch + last;
     this.#stopTimers();
     if (response.headersSent) limitStall(this.#exchange);
-    else response.writeHead(200, { ...HEADERS, "content-length": Buffer.byteLength(text) });
+    else response.writeHead(200, { "content-length": Buffer.byteLength(text), ...HEADERS });
     response.end(text);
   }
 
   #write(): void {
-    const { response, scope } = this.#exchange;
+    const { response } = this.#exchange;
     const text = this.#batch;
     this.#batch = "";
-    clearImmediate(this.#flush);
-    this.#flush = undefined;
-    if (scope.reason) return;
     if (!response.headersSent) this.#open();
     if (response.write(text)) return;
     this.#blocked = true;
@@ -113,11 +130,10 @@ export class EventStream<Event> {
       clearTimeout(this.#cutOff);
       this.#cutOff = undefined;
     }
-    if (this.#last !== undefined) this.end(this.#last);
+    if (this.#last !== undefined) this.#flushSoon();
   }
 
   #stopTimers(): void {
-    clearImmediate(this.#flush);
     clearInterval(this.#heartbeat);
     clearTimeout(this.#cutOff);
   }
