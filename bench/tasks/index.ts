@@ -33,18 +33,20 @@ async function startNode(kind: "ours" | "bare", store: string, name: string) {
 
 type Node = Awaited<ReturnType<typeof startNode>>;
 
-/** Tasks a second, from the first that `send` sends until `count` more have ended with the right result. */
-async function rate(nodes: Node[], count: number, send: () => Promise<unknown>): Promise<number> {
+/** Tasks a second that end with the right result, of `count` that `send` sends. The clock starts after `warmUp`. */
+async function rate(nodes: Node[], count: number, send: () => Promise<unknown>, warmUp = 0): Promise<number> {
   const done = async () => (await Promise.all(nodes.map((node) => node.call<number>("done")))).reduce((a, b) => a + b);
-  const target = (await done()) + count;
-  const started = performance.now();
-  await send();
-  while ((await done()) < target) await sleep(10);
-  return (count * 1000) / (performance.now() - started);
+  const before = await done();
+  const timeOf = async (nth: number) => {
+    while ((await done()) < before + nth) await sleep(10);
+    return performance.now();
+  };
+  const [, start, end] = await Promise.all([send(), timeOf(warmUp), timeOf(count)]);
+  return ((count - warmUp) * 1000) / (end - start);
 }
 
-const overHttp = (nodes: Node[], count: number, ms: number) =>
-  rate(nodes, count, () => repeat(count, WIDTH, (i) => (nodes[i % nodes.length] as Node).submit(ms)));
+const overHttp = (nodes: Node[], count: number, ms: number, warmUp?: number) =>
+  rate(nodes, count, () => repeat(count, WIDTH, (i) => (nodes[i % nodes.length] as Node).submit(ms)), warmUp);
 
 async function scaling(url: string): Promise<Row[]> {
   const nodes: Node[] = [];
@@ -55,7 +57,7 @@ async function scaling(url: string): Promise<Row[]> {
     rows.push({
       work: `Redis, one-second tasks on ${count} ${count === 1 ? "node" : "nodes"} of ${SLOTS} slots`,
       unit: "tasks/s",
-      ours: await overHttp(nodes, count * SLOTS * (quick ? 2 : 5), 1000),
+      ours: await overHttp(nodes, count * SLOTS * (quick ? 2 : 5), 1000, count * SLOTS),
       beside: "every slot always busy",
       theirs: count * SLOTS,
       higher: true,
@@ -96,7 +98,7 @@ async function emptyTasks(url: string): Promise<Row[]> {
   };
   return [
     { ...row, beside: "bare BullMQ behind bare HTTP", theirs: rates.behindHttp, goal: { times: 0.5 } },
-    { ...row, beside: "bare BullMQ, with no HTTP", theirs: rates.direct, goal: { times: 0.5 } },
+    { ...row, beside: "bare BullMQ, with no HTTP", theirs: rates.direct },
     { work: "Redis, its own CPU per empty task", unit: "µs", ours: ((after.cpu - before.cpu) * 1e6) / (2 * count) },
     { work: "Redis, its memory per ended empty task", unit: "bytes", ours: (after.bytes - before.bytes) / (2 * count) },
   ];

@@ -38,6 +38,7 @@ function taskOf([json, revision, starts]: [...Claimed, ...unknown[]]): StoredTas
 /** One node among those that share their tasks through Redis. */
 export class RedisBackend implements Backend {
   readonly durable = true;
+  readonly keepsProgress = true;
   readonly #url: URL;
   readonly #prefix: string;
   readonly #ages: Ages;
@@ -45,12 +46,13 @@ export class RedisBackend implements Backend {
   readonly #life = new Scope();
   readonly #watches = new Watches((id) => persist(this.#life, () => this.#read(id, true)));
   readonly #leases = new Map<string, RedisLease>();
+  /** The tasks that this node runs or is claiming. */
+  readonly #working = new Set<string>();
   /** A write that is tried again keeps its token, so that Redis can tell if the first try took effect. */
   readonly #tokens = new WeakMap<StoredTask, string>();
   // Both are there once `open` has resolved, and nothing but `close` is called before.
   #link!: Link;
   #jobs!: Jobs;
-  #working = 0;
   #draining = false;
   #drained = () => {};
   #interrupted: AbortError | undefined;
@@ -146,7 +148,7 @@ export class RedisBackend implements Backend {
     this.#jobs.pause();
     return new Promise((resolve) => {
       this.#drained = resolve;
-      if (this.#working === 0) resolve();
+      if (this.#working.size === 0) resolve();
     });
   }
 
@@ -193,15 +195,13 @@ export class RedisBackend implements Backend {
 
   async #work(id: string): Promise<Verdict> {
     if (this.#draining) return "elsewhere";
-    if (this.#leases.has(id)) return "later";
-    this.#working++;
-    let lease: RedisLease | undefined;
+    if (this.#working.has(id)) return "later";
+    this.#working.add(id);
     try {
       const token = this.#link.token();
       const claimed = await persist(this.#life, () => this.#link.run("claim", id, token, this.#jobs.steady ? 1 : 0));
       if (typeof claimed === "string") return claimed === "gone" ? "done" : "later";
-      lease = new RedisLease(taskOf(claimed), this.#link, this.#watches, this.#ages.conversation);
-      this.#leases.get(id)?.lose();
+      const lease = new RedisLease(taskOf(claimed), this.#link, this.#watches, this.#ages.conversation);
       this.#leases.set(id, lease);
       if (this.#interrupted) lease.scope.abort(this.#interrupted);
       await this.#host.run(lease);
@@ -210,8 +210,9 @@ export class RedisBackend implements Backend {
       if (!this.#life.reason) warn("A task could not be started", error);
       return "abandoned";
     } finally {
-      if (lease && this.#leases.get(id) === lease) this.#leases.delete(id);
-      if (--this.#working === 0) this.#drained();
+      this.#leases.delete(id);
+      this.#working.delete(id);
+      if (this.#working.size === 0) this.#drained();
     }
   }
 }

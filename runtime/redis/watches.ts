@@ -26,6 +26,13 @@ export function summaryOf({ id: taskId, contextId, artifacts, status }: Task): T
   return [...whole, { type: "status", ...ids, status }];
 }
 
+/** What a watcher is told of a task that Redis has lost, so that it does not wait for ever. */
+function gone(taskId: string): TaskUpdate {
+  const parts = [{ text: "The task is no longer in the store." }];
+  const message = { messageId: crypto.randomUUID(), role: "agent" as const, parts, taskId };
+  return { type: "status", taskId, status: { state: "failed", message } };
+}
+
 /** Passes each write to a task's watchers once and in order. Where one was missed, it reads the task again. */
 export class Watches {
   readonly #byTask = new Map<string, Map<Watcher, Watch>>();
@@ -74,8 +81,11 @@ export class Watches {
 
   async #catchUp(id: string, watcher: Watcher, watch: Watch, seen: number): Promise<void> {
     watch.seq = undefined;
-    const [task, seq = seen] = (await this.#read(id).catch(() => undefined)) ?? [];
-    if (task && seq > seen) for (const update of summaryOf(task)) watcher(update);
+    const found = await this.#read(id).catch(() => null);
+    if (found === null) return;
+    const [task, seq = seen] = found ?? [];
+    if (!task) watcher(gone(id));
+    else if (seq !== seen) for (const update of summaryOf(task)) watcher(update);
     this.start(id, watcher, seq);
   }
 }

@@ -38,6 +38,8 @@ export interface Host {
 export interface Backend {
   /** Whether another process can go on with a task that this one leaves. */
   readonly durable: boolean;
+  /** Whether that process also has what the loop has done so far. */
+  readonly keepsProgress: boolean;
   open(): Promise<void>;
   healthy(): Promise<boolean>;
   /**

@@ -3,6 +3,7 @@ import { applyUpdate, type TaskUpdate } from "../a2a/model.js";
 import type { AbortError } from "../core/errors.js";
 import { Scope } from "../core/scope.js";
 import { type Backend, type Host, type Lease, leaseLost, tooMany, type Watcher } from "./backend.js";
+import { completeStore } from "./custom.js";
 import { Fifo, type Link } from "./fifo.js";
 import { persist, warn } from "./persist.js";
 import {
@@ -64,6 +65,7 @@ class Job implements Lease {
 /** Runs the tasks of a store that only this process uses. */
 export class LocalBackend implements Backend {
   readonly durable: boolean;
+  readonly keepsProgress: boolean;
   readonly #store: Required<TaskStore>;
   readonly #host: Host;
   readonly #jobs = new Map<string, Job>();
@@ -81,10 +83,11 @@ export class LocalBackend implements Backend {
   #drained: (() => void) | undefined;
   #interrupted: AbortError | undefined;
 
-  constructor(store: Required<TaskStore>, host: Host) {
-    this.#store = store;
+  constructor(store: TaskStore, host: Host) {
+    this.#store = completeStore(store);
     this.#host = host;
-    this.durable = store.durable;
+    this.durable = this.#store.durable;
+    this.keepsProgress = store.conversations !== undefined;
   }
 
   async open(): Promise<void> {

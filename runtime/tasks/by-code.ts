@@ -9,7 +9,7 @@ import type { StoredTask } from "../stores/store.js";
 import type { Caller } from "../tool/tool.js";
 import { type AdaptedSchema, adaptSchema } from "../toolkit/schema.js";
 import type { ArtifactOptions, AskOptions, Content, TaskContext, TaskEnding } from "./context.js";
-import { dataParts, type Output, toParts } from "./output.js";
+import { dataParts, type Output, plain, toParts } from "./output.js";
 import { asking, type Outcome } from "./work.js";
 
 /** One run, as the code or the loop that does it sees it. */
@@ -17,6 +17,8 @@ export interface Run {
   task: StoredTask;
   scope: Scope;
   output: Output;
+  /** What the run answers: the request, or the reply to its own question. */
+  message: Message;
   skill: string | undefined;
   /** The shape that the result must have. */
   outputSchema: AdaptedSchema | undefined;
@@ -52,7 +54,7 @@ class Context implements TaskContext {
     this.contextId = task.contextId;
     this.caller = task.caller;
     this.skill = run.skill;
-    this.message = task.history.at(-1) as Message;
+    this.message = run.message;
     this.resumed = resumed;
     this.#run = run;
   }
@@ -94,7 +96,7 @@ class Context implements TaskContext {
     const parts = toParts(question);
     const schema = options.schema && adaptSchema(options.schema, "input", "The schema of task.ask").json;
     const { url } = options;
-    return ending(asking({ by: "code", state: jsonForm(options.state), schema, url, parts }, parts, { schema, url }));
+    return ending(asking({ by: "code", state: plain(options.state), schema, url, parts }, parts, { schema, url }));
   };
 
   done = (result?: Content, options: { message?: Content | undefined } = {}): TaskEnding => {
@@ -106,7 +108,7 @@ class Context implements TaskContext {
 
 async function checkedOutput(schema: AdaptedSchema, value: unknown, skill: string | undefined): Promise<unknown> {
   const parsed = await schema.parse(value);
-  if (parsed.problem === undefined) return jsonForm(parsed.value);
+  if (parsed.problem === undefined) return plain(parsed.value);
   throw new ValidationError("invalid-output", `The result of "${skill}" does not fit its schema. ${parsed.problem}`);
 }
 
@@ -123,7 +125,7 @@ export async function runCode(
   if (!(value instanceof Ending)) {
     if (outputSchema) output.answer(dataParts(task, await checkedOutput(outputSchema, value, run.skill)));
     else if (typeof value === "string") output.answer([{ text: value }]);
-    else output.answer(value === undefined || value === null ? undefined : dataParts(task, jsonForm(value)));
+    else output.answer(value === undefined || value === null ? undefined : dataParts(task, plain(value)));
     return { state: "completed" };
   }
   let { outcome, result } = value;

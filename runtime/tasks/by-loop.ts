@@ -15,7 +15,7 @@ import type { Run } from "./by-code.js";
 import { plainAnswer, yesOrNo } from "./input.js";
 import { dataParts } from "./output.js";
 import type { RunnableSkill } from "./skills.js";
-import { APPROVAL, asking, failure, type Outcome, type Question, type Work, workOf } from "./work.js";
+import { APPROVAL, asking, failure, type Outcome, type Question, workOf } from "./work.js";
 
 /** What the loop needs of the server. */
 export interface LoopSetup {
@@ -79,13 +79,11 @@ function paused(question: LoopQuestion, delegated: boolean): Outcome {
 export async function runLoop(
   { client, toolkit, delegated }: LoopSetup,
   run: Run,
-  work: Work,
   store: ConversationStore,
   skill: RunnableSkill | undefined,
 ): Promise<Outcome> {
-  const { task, scope, output } = run;
-  const { question, inputAt = 0 } = work;
-  const request = task.history[inputAt] as Message;
+  const { task, scope, output, message: request } = run;
+  const { question } = workOf(task);
   const onEvent = (event: RunEvent) => {
     // Text that must fit a schema is not shown before it has been checked.
     if (event.type === "text" && !run.outputSchema) output.write(event.text);

@@ -52,7 +52,7 @@ export interface TaskContext {
   readonly caller: Caller | undefined;
   /** The skill that the caller named or that was chosen, if any. */
   readonly skill: string | undefined;
-  /** The message that this run answers: the first one, or after a question the answer. */
+  /** The message that this run answers: the request, or after `ask` the answer. */
   readonly message: Message;
   /** The text of `message`. */
   readonly text: string;

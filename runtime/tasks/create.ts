@@ -3,7 +3,6 @@ import { expand } from "../core/expand.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { redisBackend } from "../redis/shared-store.js";
 import type { Host, SharedStore, StoreOption } from "../stores/backend.js";
-import { completeStore } from "../stores/custom.js";
 import { FileTaskStore } from "../stores/file.js";
 import { LocalBackend } from "../stores/local.js";
 import { MemoryTaskStore } from "../stores/memory.js";
@@ -63,8 +62,8 @@ export function createTaskService(toolkit: Toolkit, options: TaskServiceOptions)
     maxPaused,
     run: (lease) => worker.run(lease),
   };
-  const backend = "save" in store ? new LocalBackend(completeStore(store), host) : store.connect(host);
+  const backend = "save" in store ? new LocalBackend(store, host) : store.connect(host);
   const ledger = new Ledger(backend, options);
-  const worker = new Worker(dispatcher, ledger);
+  const worker = new Worker(dispatcher, ledger, name);
   return new Engine(dispatcher, ledger, new Lifecycle(ledger, worker, options.pauseTimeout), role !== "work");
 }

@@ -12,7 +12,7 @@ import { type Run, runCode } from "./by-code.js";
 import { type LoopSetup, runLoop } from "./by-loop.js";
 import type { TaskHandler } from "./context.js";
 import { TaskError } from "./errors.js";
-import { describeSchema, plainAnswer, readValue, textInput } from "./input.js";
+import { describeSchema, plainAnswer, readValue, requestOf, textInput } from "./input.js";
 import type { TaskServiceOptions } from "./options.js";
 import { type RunnableSkill, runnable, servedSkills } from "./skills.js";
 import { asking, failure, type Outcome, type Work, workOf } from "./work.js";
@@ -29,7 +29,7 @@ export class Dispatcher {
   constructor(toolkit: Toolkit, options: TaskServiceOptions, works: boolean) {
     const { client, handler, tools, delegateApprovals = false } = options;
     const skills = servedSkills(toolkit, options.skills).map(runnable);
-    const view = toolkit.view({ tools, skills: options.skills, remote: true, what: '"a2a.tools"' });
+    const view = toolkit.view({ tools, skills: skills.map(({ name }) => name), remote: true, what: '"a2a.tools"' });
     const delegated = typeof delegateApprovals === "function" ? delegateApprovals : () => delegateApprovals;
     this.#skills = new Map(skills.map((skill) => [skill.name, skill]));
     this.#handler = handler;
@@ -65,10 +65,10 @@ export class Dispatcher {
   }
 
   /** Whether a run that was cut off can be started again without doing anything twice. */
-  repeatable(task: StoredTask): boolean {
-    const { skill: name } = workOf(task);
+  repeatable(task: StoredTask, keepsProgress: boolean): boolean {
+    const name = this.#skillOf(task);
     const skill = name === undefined ? undefined : this.#skills.get(name);
-    return this.#handler || skill?.run ? skill?.idempotent === true : true;
+    return this.#handler || skill?.run ? skill?.idempotent === true : keepsProgress;
   }
 
   /** Does a task as far as it can go. What it settles about the task on the way is noted in `work`. */
@@ -76,7 +76,7 @@ export class Dispatcher {
     const { history } = run.task;
     const { question } = work;
     const latest = history.at(-1) as Message;
-    if (question?.by === "routing") work.skill = this.#chosen(latest);
+    work.skill = this.#skillOf(run.task);
     if (question?.by === "input") work.inputAt = history.length - 1;
     const skill = work.skill === undefined ? undefined : this.#skills.get(work.skill);
     run.skill = work.skill;
@@ -85,7 +85,8 @@ export class Dispatcher {
       return failure("The agent no longer has this skill.", new Error(`This process has no skill "${work.skill}".`));
     }
     const code = this.#handler ? (_: unknown, task: Parameters<TaskHandler>[0]) => this.#handler?.(task) : skill?.run;
-    const request = history[work.inputAt ?? 0] as Message;
+    const request = requestOf(history, work.inputAt);
+    run.message = question?.by === "code" ? latest : request;
     let input: unknown;
     // A model can read a request in words. Code must be given what its schema says.
     if (skill?.input && (code || dataOf(request.parts) !== undefined)) {
@@ -96,7 +97,7 @@ export class Dispatcher {
       }
       input = parsed.value;
     }
-    if (!code) return this.#loop ? runLoop(this.#loop, run, work, conversations(), skill) : this.#whichSkill();
+    if (!code) return this.#loop ? runLoop(this.#loop, run, conversations(), skill) : this.#whichSkill();
 
     if (!skill?.input) input = textInput(request);
     if (question?.by !== "code") return runCode(run, (task) => code(input, task), undefined);
@@ -113,8 +114,11 @@ export class Dispatcher {
     return runCode(run, (task) => code(input, task), { answer, state: jsonForm(question.state) });
   }
 
-  /** The skill that an answer to `#whichSkill` names. */
-  #chosen(answer: Message): string | undefined {
+  /** The skill that was settled, or that the answer to `#whichSkill` names. */
+  #skillOf(task: StoredTask): string | undefined {
+    const { skill, question } = workOf(task);
+    if (question?.by !== "routing") return skill;
+    const answer = task.history.at(-1) as Message;
     const said = (namedSkill(answer) ?? asText(dataOf(answer.parts)) ?? textOf(answer.parts)).trim();
     if (this.#skills.has(said)) return said;
     return [...this.#skills.keys()].find((name) => name.toLowerCase() === said.toLowerCase());

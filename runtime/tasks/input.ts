@@ -31,19 +31,30 @@ export async function readValue({ parts }: Message, schema: AdaptedSchema, asked
   const data = dataOf(parts);
   // Code gets a copy, so that what it does to its input does not reach the task's history.
   if (data !== undefined) return schema.parse(jsonForm(data));
-  const text = textOf(parts).trim();
+  const text = textOf(parts);
   const json = tryJson(text);
-  if (isObject(json)) return schema.parse(json);
-  const readings = [text, json, asked ? yesOrNo(text) : undefined].filter((value) => value !== undefined);
+  if (isObject(json) && schema.json.type !== "string") return schema.parse(json);
+  const bare = [text, json, asked ? yesOrNo(text) : undefined].filter((value) => value !== undefined);
   const field = onlyField(schema.json);
-  const wrapped =
-    field !== undefined && (asked || FREE_TEXT.test(field)) ? readings.map((value) => ({ [field]: value })) : [];
-  let parsed: Parsed = { problem: "" };
-  for (const value of [...readings, ...wrapped]) {
-    parsed = await schema.parse(value);
+  const fills = field !== undefined && (asked || FREE_TEXT.test(field));
+  const readings: unknown[] = [...bare, ...(fills ? bare.map((value) => ({ [field]: value })) : [])];
+  // Where nothing was said, or the schema lists no field, nothing is lost by taking no field.
+  const { properties } = schema.json;
+  if (text.trim() === "" || (isObject(properties) && Object.keys(properties).length === 0)) readings.push({});
+  for (const value of readings) {
+    const parsed = await schema.parse(value);
     if (parsed.problem === undefined) return parsed;
   }
-  return asked && wrapped.length > 0 ? parsed : { problem: "The message is plain text." };
+  if (fills) return schema.parse({ [field]: json ?? text });
+  return schema.json.type === "object" ? { problem: "The message is plain text." } : schema.parse(json ?? text);
+}
+
+/** The message that holds a task's input. Where that was asked for again, it has the first message's files too. */
+export function requestOf(history: Message[], inputAt = 0): Message {
+  const [first, request] = [history[0], history[inputAt]] as [Message, Message];
+  if (inputAt === 0) return first;
+  const files = first.parts.filter(({ raw, url }) => raw !== undefined || url !== undefined);
+  return { ...request, parts: [...request.parts, ...files] };
 }
 
 /** What a short reply says, where it says yes or no and nothing else. */

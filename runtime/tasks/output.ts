@@ -1,8 +1,8 @@
 import type { Artifact, Part, TaskUpdate } from "../a2a/model.js";
 import { filePart } from "../a2a/parts.js";
 import { ConfigError, LimitError } from "../core/errors.js";
-import { jsonForm } from "../core/json.js";
-import { MAX_REPLY_BYTES, MiB } from "../core/limits.js";
+import { isDeeperThan, jsonForm } from "../core/json.js";
+import { MAX_DEPTH, MAX_REPLY_BYTES, MiB } from "../core/limits.js";
 import { checkOptions } from "../core/options.js";
 import type { StoredTask } from "../stores/store.js";
 import type { ArtifactOptions, Content } from "./context.js";
@@ -12,15 +12,22 @@ import { statusUpdate } from "./work.js";
 const ANSWER = "answer";
 const CONTENT = ["text", "data", "files", "parts"];
 
+/** A copy of a value that every store can keep. Throws where there is none. */
+export function plain(value: unknown): unknown {
+  const json = jsonForm(value);
+  if (!isDeeperThan(json, MAX_DEPTH)) return json;
+  throw new LimitError("limit", `A task's data may be nested ${MAX_DEPTH} levels deep.`);
+}
+
 /** Content as parts that are plain JSON, and that share nothing with it. */
 export function toParts(content: Content): Part[] {
   if (typeof content === "string") return [{ text: content }];
   checkOptions(content, CONTENT, "a task's content");
   const { text, data, files = [], parts: given = [] } = content;
   const parts: Part[] = text === undefined ? [] : [{ text: String(text) }];
-  if (data !== undefined) parts.push({ data: jsonForm(data) });
+  if (data !== undefined) parts.push({ data: plain(data) });
   for (const file of files) parts.push(filePart(file));
-  for (const part of given) parts.push(jsonForm(part) as Part);
+  for (const part of given) parts.push(plain(part) as Part);
   if (parts.length === 0) throw new ConfigError("usage", "A task's content needs text, data, files or parts.");
   return parts;
 }
@@ -59,7 +66,7 @@ export class Output {
     const artifact: Artifact = { artifactId, parts };
     if (name !== undefined) artifact.name = name;
     if (description !== undefined) artifact.description = description;
-    if (metadata !== undefined) artifact.metadata = jsonForm(metadata) as Artifact["metadata"];
+    if (metadata !== undefined) artifact.metadata = plain(metadata) as Artifact["metadata"];
     this.#send(artifact, append === true && this.#sizes.has(artifactId), lastChunk ?? (id === undefined && !append));
     return artifactId;
   }

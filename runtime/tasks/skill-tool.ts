@@ -1,4 +1,4 @@
-import { applyUpdate, type Part } from "../a2a/model.js";
+import { applyUpdate, type Message, type Part } from "../a2a/model.js";
 import { dataOf, filesOf, textOf } from "../a2a/parts.js";
 import { asObject } from "../core/json.js";
 import { FORMAT, type StoredTask } from "../stores/store.js";
@@ -51,7 +51,14 @@ export function skillTool(skill: RunnableSkill): Tool {
       applyUpdate(task, update);
       if (update.type === "status") options.onProgress?.({ message: textOf(update.status.message?.parts) });
     });
-    const run = { task, output, scope: scopeOf(options), skill: skill.name, outputSchema: skill.output };
+    const run = {
+      task,
+      output,
+      message: task.history[0] as Message,
+      scope: scopeOf(options),
+      skill: skill.name,
+      outputSchema: skill.output,
+    };
     const resumed = answer === undefined ? undefined : { answer, state };
     const outcome = await runCode(run, (context) => skill.run?.(parsed.value, context), resumed);
     output.close();

@@ -1,3 +1,4 @@
+import type { Message } from "../a2a/model.js";
 import type { ConversationStore } from "../conversations/store.js";
 import { AbortError, ToolnexusError } from "../core/errors.js";
 import { type Span, traced } from "../core/trace.js";
@@ -31,8 +32,10 @@ export class Worker {
   handingOver = false;
   readonly #dispatcher: Dispatcher;
   readonly #ledger: Ledger;
+  readonly #name: string;
 
-  constructor(dispatcher: Dispatcher, ledger: Ledger) {
+  constructor(dispatcher: Dispatcher, ledger: Ledger, name: string) {
+    this.#name = name;
     this.#dispatcher = dispatcher;
     this.#ledger = ledger;
   }
@@ -41,9 +44,15 @@ export class Worker {
     const { id, contextId } = lease.task;
     const { skill, trace } = workOf(lease.task);
     const start = () => ({
-      name: skill ? `invoke_agent ${skill}` : "invoke_agent",
+      name: `invoke_agent ${this.#name}`,
       kind: "server" as const,
-      attributes: { "gen_ai.operation.name": "invoke_agent", "gen_ai.conversation.id": contextId, "a2a.task.id": id },
+      attributes: {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.conversation.id": contextId,
+        "gen_ai.agent.name": this.#name,
+        "a2a.task.id": id,
+        "a2a.skill.id": skill,
+      },
       remote: trace,
     });
     return traced(start, (span) => this.#run(lease, span)).catch((error) => {
@@ -59,7 +68,7 @@ export class Worker {
     const { skill, inputAt, question, answers } = workOf(task);
     const work: Work = { skill, inputAt, question, answers };
     const output = new Output(task, (update) => lease.publish(update));
-    const repeatable = this.#dispatcher.repeatable(task);
+    const repeatable = this.#dispatcher.repeatable(task, backend.keepsProgress);
     const began = !scope.reason;
     let outcome: Outcome | undefined;
     try {
@@ -68,7 +77,14 @@ export class Worker {
       else {
         scope.check();
         lease.publish(statusUpdate(task, { state: "working" }));
-        const run = { task, scope, output, skill: undefined, outputSchema: undefined };
+        const run = {
+          task,
+          scope,
+          output,
+          message: task.history[0] as Message,
+          skill: undefined,
+          outputSchema: undefined,
+        };
         outcome = await this.#dispatcher.run(run, work, () => this.#conversations(lease));
       }
     } catch (error) {

@@ -44,7 +44,7 @@ const toolkit = await createToolkit({
   ],
 });
 await toolkit.serve(`127.0.0.1:${port}`, {
-  client: createClient({ baseUrl: model ?? "http://127.0.0.1:9", model: "test", apiKey: "test" }),
+  client: createClient({ baseUrl: model ?? `http://127.0.0.1:${port}`, model: "test", apiKey: "test" }),
   a2a: { name: "faults", store, concurrency },
   onTask: ({ id, state }) => note({ kind: "end", id, state }),
 });

@@ -118,6 +118,18 @@ describe.skipIf(!hasRedis("the tests of several nodes"))("nodes on one Redis", (
     expect([seen.task.status.state, answerOf(seen.task)]).toEqual(["completed", "one two"]);
   });
 
+  test("a task that Redis has lost stops, and its caller is told", async () => {
+    const signal = gate();
+    const [front] = await pair((task) => new Promise(() => signal.open(task.signal)));
+    const waiting = front.run("go");
+    const running = await signal.opened;
+    const client = admin();
+    await client.del(await client.keys(`*${name}:task:*`));
+    await client.client("KILL", "TYPE", "pubsub");
+    expect((await waiting).status.state).toBe("failed");
+    await eventually(() => expect(running.aborted).toBe(true));
+  });
+
   test("while Redis is away callers are refused, and afterwards running work is not lost or repeated", async () => {
     const [during, after] = [gate(), gate()];
     const handler = vi.fn(({ text }) => ({ during, after })[text]?.opened ?? "new");

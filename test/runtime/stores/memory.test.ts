@@ -2,7 +2,7 @@ import { defineTool, MemoryTaskStore } from "toolnexus-gen";
 import { expect, test } from "vitest";
 import { rejection } from "../../support/http.js";
 import { scriptedModel } from "../../support/model.js";
-import { answerOf, callThenAnswer, engine, gate } from "../tasks/support.js";
+import { answerOf, callThenAnswer, engine, eventually, gate } from "../tasks/support.js";
 
 const states = async ({ service }) =>
   (await service.list({ pageSize: 100 }, {})).tasks.map(({ status }) => status.state).sort();
@@ -33,6 +33,17 @@ test("a paused task's conversation outlasts any number of others", async () => {
   for (let i = 0; i <= 10_000; i++) await store.conversations.save(`${i}`, { version: 0, append: [], state: 0 });
   expect(await store.conversations.load("0")).toBeUndefined();
   expect(answerOf(await agent.run("red", { taskId }))).toBe("Result: red");
+});
+
+test("where a store keeps no conversations, the loop is not started again", async () => {
+  const rows = new Map();
+  const store = { get: async (id) => rows.get(id), save: async (task) => void rows.set(task.id, task) };
+  const model = await scriptedModel([() => {}]);
+  const agent = await engine({ store, client: model.client() });
+  const { id } = await agent.submit("go");
+  await eventually(() => expect(model.requests).toHaveLength(1));
+  await agent.service.stop(0);
+  expect(rows.get(id).status.state).toBe("failed");
 });
 
 test("a store of your own needs only get and save", async () => {

@@ -2,6 +2,7 @@ import { createToolkit, defineSkill } from "toolnexus-gen";
 import { describe, expect, expectTypeOf, test, vi } from "vitest";
 import { z } from "zod";
 import { rejection } from "../../support/http.js";
+import { tempDir } from "../../support/project.js";
 import { answerOf, engine, eventually, gate, message, saidBy } from "./support.js";
 
 const skill = (name, run, more = {}) => defineSkill({ name, description: `Does ${name}.`, run, ...more });
@@ -24,6 +25,19 @@ describe("routing", () => {
     expect(saidBy(asked)).toContain("- Alpha: Does Alpha.\n- beta: Does beta.");
     expect((await agent.run("gamma", { taskId: asked.id })).status.state).toBe("input-required");
     expect(answerOf(await agent.run(" alpha ", { taskId: asked.id }))).toBe("alpha the job");
+  });
+
+  test("a skill that was chosen by an answer gets the first message's files, and is not run twice", async () => {
+    const run = vi.fn(() => new Promise(() => {}));
+    const options = { store: `file:${tempDir()}`, kit: { skills: [...two, skill("once", run)] } };
+    const agent = await engine(options);
+    const { id } = await agent.run([{ text: "the job" }, { raw: "YWJj" }]);
+    await agent.submit("once", { taskId: id });
+    await eventually(() => expect(run).toHaveBeenCalled());
+    expect(run.mock.calls[0][1]).toMatchObject({ text: "the job", files: [{}] });
+    await agent.service.stop(0);
+    await (await engine(options)).reaches(id, "failed");
+    expect(run).toHaveBeenCalledTimes(1);
   });
 
   test("a misspelt skill is refused with the nearest", async () => {
@@ -105,6 +119,18 @@ describe("typed skills", () => {
     expect((await agent.run("refund it", { skill: "orderId" })).status.state).toBe("input-required");
   });
 
+  test.each([
+    [z.string(), ' {"a":1} ', ' {"a":1} '],
+    [z.number(), "12", 12],
+    [z.array(z.number()), "[1]", [1]],
+    [z.object({}), "go ahead", {}],
+    [z.object({ limit: z.number().default(5), page: z.number().optional() }), "", { limit: 5 }],
+  ])("text is read as its schema needs: %#", async (inputSchema, text, input) => {
+    const run = vi.fn();
+    await (await serving(skill("s", run, { inputSchema }))).run(text);
+    expect(run.mock.calls[0][0]).toEqual(input);
+  });
+
   test("after a question, run has its input again, and an answer that fits", async () => {
     const run = ({ items }, { resumed, ask }) =>
       resumed ? { cents: items * resumed.answer.price } : ask("Price?", { schema: z.object({ price: z.number() }) });
@@ -175,6 +201,7 @@ describe("the task object", () => {
     [(task) => task.fail("No stock"), "failed", "No stock"],
     [(task) => task.ask("Sign in", { url: "https://id.example" }), "auth-required", "Sign in"],
     [() => Promise.reject(new Error("db password is hunter2")), "failed", "The task failed."],
+    [() => JSON.parse(`${"[".repeat(300)}${"]".repeat(300)}`), "failed", "The task failed."],
     [() => ({ big: 1n }), "failed", "The task failed."],
     [(task) => task.artifact({ txet: "x" }), "failed", "The task failed."],
     [(task) => task.write("x".repeat(64 * 2 ** 20 + 1)), "failed", "The task failed."],
