@@ -5,6 +5,7 @@ import { isDeeperThan, isObject } from "../core/json.js";
 import { MAX_DEPTH } from "../core/limits.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { JsonSchema, SchemaObject } from "./contract.js";
+import { repairKeywords } from "./repair.js";
 import { mapSubschemas, pointerKeys, resolveRef } from "./schema.js";
 
 /**
@@ -47,23 +48,11 @@ function prepare(start: JsonSchema, root: JsonSchema, open: boolean): Prepared {
   const seen = { ref: false, choice: false, pattern: false };
   const copy = (schema: JsonSchema, opened: boolean): JsonSchema => {
     if (!isObject(schema)) return schema;
+    const own = repairKeywords({ ...schema, $defs: undefined, definitions: undefined });
     // A condition keeps its meaning only if it is not loosened.
-    const own = { ...schema, $defs: undefined, definitions: undefined };
     const result = mapSubschemas(own, (sub, keyword) => copy(sub, opened && keyword !== "not" && keyword !== "if"));
     relink(result);
-    if (!Array.isArray(result.required)) delete result.required;
     result.pattern = usablePattern(result.pattern);
-    // Draft-07's way to write a tuple.
-    if (Array.isArray(result.items))
-      Object.assign(result, { prefixItems: result.items, items: result.additionalItems });
-    // OpenAPI 3.0's way to allow null, and draft 4's way to exclude a bound.
-    if (result.nullable === true && typeof result.type === "string") result.type = [result.type, "null"];
-    for (const [flag, bound] of [
-      ["exclusiveMinimum", "minimum"],
-      ["exclusiveMaximum", "maximum"],
-    ] as const) {
-      if (typeof result[flag] === "boolean") result[flag] = result[flag] ? result[bound] : undefined;
-    }
     if (opened) allowNewKeys(result);
     seen.choice ||= Boolean(result.anyOf ?? result.oneOf ?? result.allOf ?? result.if ?? result.not);
     seen.pattern ||= Boolean(result.patternProperties) || !PLAIN_PATTERN.test(String(result.pattern ?? "^"));

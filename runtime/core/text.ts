@@ -20,7 +20,9 @@ export function oneLine(text: string, max = 300): string {
 
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  // `String` throws on an object that has no way to become text.
+  return typeof error === "object" && typeof error?.toString !== "function" && error ? "[object]" : String(error);
 }
 
 /** Seven characters that depend on `text` alone (FNV-1a), for telling similar names apart. */

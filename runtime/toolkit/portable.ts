@@ -1,8 +1,8 @@
 // One faulty declaration fails a whole request, so providers get a copy of a schema in the form that all accept.
 import type { JsonSchema, SchemaObject } from "../contract/contract.js";
+import { repairKeywords } from "../contract/repair.js";
 import { mapSubschemas, pointerKeys, resolveRef } from "../contract/schema.js";
 import { asList, isObject } from "../core/json.js";
-import { repairKeywords } from "./repair.js";
 
 // Where `true` and `false` are in common use. Elsewhere, some providers read only objects.
 const TAKES_BOOLEAN = /^(additional|unevaluated)/;

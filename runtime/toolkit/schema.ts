@@ -7,7 +7,6 @@ import { ConfigError } from "../core/errors.js";
 import { isDeeperThan, isObject, jsonForm } from "../core/json.js";
 import { MAX_DEPTH } from "../core/limits.js";
 import { messageOf, oneLine } from "../core/text.js";
-import { repair } from "./repair.js";
 
 export type { Infer, InferInput } from "./infer.js";
 
@@ -80,7 +79,7 @@ export function adaptJson(json: SchemaObject): AdaptedSchema {
       } catch (error) {
         return { problem: `The value has no JSON form: ${oneLine(messageOf(error), 100)}` };
       }
-      check ??= createCheck(repair(json));
+      check ??= createCheck(json);
       const problem = check(value);
       return problem === undefined ? { value } : { problem };
     },

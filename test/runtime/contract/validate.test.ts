@@ -22,6 +22,12 @@ it.each([
   ["draft 4's bounds", { minimum: 1, exclusiveMinimum: true }, 2, 1],
   ["a pattern that JavaScript cannot read", { ...text, pattern: "(?P<a>x)" }, "x", 1],
   ["a pattern with a needless escape", { ...text, pattern: "^[a-z\\_\\:]+$" }, "a_b:", "A"],
+  [
+    "slips of the pen",
+    { type: "OBJECT", enum: null, anyOf: {}, properties: { a: { type: "any" }, b: null } },
+    { a: 1 },
+    1,
+  ],
   ["a format", { ...text, format: "email" }, "not an address", 1],
   ["properties named like keywords", closed({ $ref: text, id: text }), { $ref: "a", id: "b" }, { $ref: 1, id: "b" }],
   ["a required key that every object inherits", { required: ["constructor"] }, { constructor: 1 }, {}],

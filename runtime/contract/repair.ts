@@ -1,7 +1,8 @@
-// Real schemas have slips such as `"type": "any"` or `"enum": null`, which must not make a tool impossible to call.
-import type { JsonSchema, SchemaObject } from "../contract/contract.js";
-import { isSchema, mapSubschemas } from "../contract/schema.js";
+// Real schemas have slips such as `"type": "any"` or `"enum": null`, which must not make every value wrong.
+
 import { asList, asTexts, isObject } from "../core/json.js";
+import type { SchemaObject } from "./contract.js";
+import { isSchema } from "./schema.js";
 
 const TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
 
@@ -59,9 +60,4 @@ export function repairKeywords(original: SchemaObject): SchemaObject {
     schema.properties = Object.fromEntries(entries.map(([key, property]) => [key, isSchema(property) ? property : {}]));
   }
   return schema;
-}
-
-/** `schema` with every schema inside it repaired. */
-export function repair(schema: JsonSchema): JsonSchema {
-  return isObject(schema) ? mapSubschemas(repairKeywords(schema), repair) : schema;
 }
