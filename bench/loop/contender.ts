@@ -5,6 +5,7 @@ import { ANSWER, CALLS, counter, toolSpecs } from "./work.ts";
 
 const [name = "", url = ""] = process.argv.slice(2);
 const baseURL = `${url}/v1`;
+const WIDTH = 8;
 const prompt = "Search everything.";
 
 /** Each gives a function that does one run, and resolves to its text: as it was streamed, where it was. */
@@ -88,15 +89,28 @@ const setUps: Record<string, (specs: ReturnType<typeof toolSpecs>) => Promise<(s
 
 let run: (stream: boolean) => Promise<unknown>;
 
+async function runs(times: number, stream: boolean): Promise<void> {
+  counter.calls = 0;
+  await repeat(times, WIDTH, async () => {
+    if ((await run(stream)) !== ANSWER) throw new Error(`${name} gave a wrong answer.`);
+  });
+  if (counter.calls !== times * CALLS) throw new Error(`${name} made ${counter.calls} calls in ${times} runs.`);
+}
+
 expose({
+  runs,
   async setUp(tools: number) {
     run = await setUps[name](toolSpecs(tools));
   },
-  async runs(times: number, stream: boolean) {
-    counter.calls = 0;
-    await repeat(times, 8, async () => {
-      if ((await run(stream)) !== ANSWER) throw new Error(`${name} gave a wrong answer.`);
-    });
-    if (counter.calls !== times * CALLS) throw new Error(`${name} made ${counter.calls} calls in ${times} runs.`);
+  /** CPU milliseconds per run, over at least `ms` of CPU, so that a round's fixed costs weigh the same on all. */
+  async round(ms: number, stream: boolean) {
+    // Connections close while the others have their turn.
+    await runs(WIDTH, stream);
+    const before = process.cpuUsage();
+    for (let done = WIDTH; ; done += WIDTH) {
+      await runs(WIDTH, stream);
+      const { user, system } = process.cpuUsage(before);
+      if (user + system >= ms * 1000) return (user + system) / 1000 / done;
+    }
   },
 });

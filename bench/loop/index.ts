@@ -3,7 +3,7 @@ import { interleave, quick, type Row, scratch, startWorker } from "../harness.ts
 
 const PEERS = ["ai", "@openai/agents", "openai"] as const;
 const NAMES = ["ours", ...PEERS] as const;
-const RUNS = quick ? 8 : 16;
+const ROUND_MS = quick ? 50 : 300;
 
 const file = (name: string) => new URL(`./${name}.ts`, import.meta.url);
 
@@ -22,10 +22,7 @@ async function tenTurns(url: string): Promise<Row[]> {
     for (const [tools, stream, warmUp] of CASES) {
       await Promise.all(workers.map((worker) => worker.call("setUp", tools)));
       await Promise.all(workers.map((worker) => worker.call("runs", quick ? 8 : warmUp, stream)));
-      const contenders = workers.map((worker, i) => [
-        NAMES[i],
-        async () => (await worker.cpuDuring(() => worker.call("runs", RUNS, stream))) / RUNS / 1000,
-      ]);
+      const contenders = workers.map((worker, i) => [NAMES[i], () => worker.call("round", ROUND_MS, stream)]);
       const ms = await interleave(Object.fromEntries(contenders));
       const fastest = Math.min(...PEERS.map((peer) => ms[peer]));
       const work = `ten-turn run, ${tools} tools, ${stream ? "streamed" : "plain"}, CPU`;
