@@ -1,9 +1,10 @@
+import { annotationChanges } from "./annotations.js";
 import { compareArrays } from "./arrays.js";
 import type { Side } from "./change.js";
 import { compareConditions, compareLimits } from "./constraints.js";
 import { Agenda, type Budget, type Goal } from "./goals.js";
 import type { Judge } from "./judge.js";
-import { type Likeness, unalias } from "./likeness.js";
+import { annotatedTargets, type Likeness, unalias } from "./likeness.js";
 import { keyOf, type Node, type Nodes } from "./nodes.js";
 import { compareObjects } from "./objects.js";
 import { Overlaps } from "./overlaps.js";
@@ -46,8 +47,17 @@ export class Comparison implements Judge {
       const [before, after] = this.inOrder(sent, accepted);
       const isAlike =
         before.length === after.length && before.every((node, i) => this.likeness.alike(node, after[i] as Node));
-      if (isAlike) for (const [i, node] of before.entries()) goal.need(this.likeness.compare(node, after[i] as Node));
-      else compareSpaces(this, goal, this.shapes.of(sent), this.shapes.of(accepted), isRoot);
+      const targets =
+        sent.length === 1 && accepted.length === 1 && annotatedTargets(sent[0] as Node, accepted[0] as Node);
+      if (isAlike) {
+        for (const [i, node] of before.entries()) goal.need(this.likeness.compare(node, after[i] as Node));
+      } else if (targets) {
+        // A definition is compared once, however many places describe it in words of their own.
+        goal.need(this.fit([targets[0]], [targets[1]], isRoot));
+        for (const finding of annotationChanges(before, after)) goal.find(finding);
+      } else {
+        compareSpaces(this, goal, this.shapes.of(sent), this.shapes.of(accepted), isRoot);
+      }
     });
   }
 

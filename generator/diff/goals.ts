@@ -71,7 +71,7 @@ export class Budget {
   #left = 0;
 
   grant(steps: number): void {
-    this.#left = Math.max(0, this.#left) + steps;
+    this.#left = Math.min(MOST_STEPS, Math.max(0, this.#left) + steps);
   }
 
   spend(steps = 1): void {
@@ -82,7 +82,9 @@ export class Budget {
 
 // One instance, since a stack trace for each goal that is left would cost more than the work that was refused.
 const EXHAUSTED = new Undecidable();
-const GOAL_STEPS = 8;
+const GOAL_STEPS = 24;
+/** Goals stay in memory, so even the largest schemas may not make many more than a million at once. */
+const MOST_STEPS = 30_000_000;
 
 /** Goals by key, worked on in a queue, so that a long chain of references takes no stack. */
 export class Agenda {

@@ -41,6 +41,15 @@ export function unalias(first: Node): Node {
   return node;
 }
 
+/** The targets of two references that add nothing but the same kinds of annotation. */
+export function annotatedTargets(a: Node, b: Node): [Node, Node] | undefined {
+  const [first, second] = [targetOf(a), targetOf(b)];
+  if (!first || !second || constraintsOf(a).length + constraintsOf(b).length > 0) return undefined;
+  // A target that is a reference again may lead back here, which the longer way notices.
+  if (refOf(unalias(first)) ?? refOf(unalias(second))) return undefined;
+  return ANNOTATIONS.every((keyword) => keyword in a.schema === keyword in b.schema) ? [first, second] : undefined;
+}
+
 function textOf(keyword: string, value: unknown): string {
   return UNORDERED.includes(keyword) && Array.isArray(value) ? value.map(canonical).sort().join() : canonical(value);
 }

@@ -34,12 +34,6 @@ function typesText(shapes: Shape[]): string {
   return either(names);
 }
 
-function group<T>(map: Map<T, Goal[]>, key: T, goal: Goal): void {
-  const goals = map.get(key) ?? [];
-  map.set(key, goals);
-  if (goals.length < CANDIDATES) goals.push(goal);
-}
-
 /** The values that `sent` lists. Each must be listed by a shape that is accepted, or be within one's limits. */
 function compareListed(judge: Judge, goal: Goal, sent: Shape[], accepted: Shape[]): void {
   const ranges = accepted.filter(({ values }) => !values);
@@ -77,19 +71,21 @@ function compareVariants(judge: Judge, goal: Goal, sent: Shape[], accepted: Shap
   const variants = new Variants(judge, accepted);
   const isUnion = sent.length + accepted.length > 2;
   const unpaired = new Set(accepted);
-  const tried = new Map<Shape, Goal[]>();
+  const tried = new Map(accepted.map((shape) => [shape, [] as [rank: number, option: Goal][]]));
   sent.forEach((shape, position) => {
     const candidates = variants.like(shape, position);
     const options = candidates.map((candidate) => judge.fitShape(shape, candidate, isRoot));
-    for (const [i, candidate] of candidates.entries()) group(tried, candidate, options[i] as Goal);
+    for (const [i, candidate] of candidates.entries()) tried.get(candidate)?.push([i, options[i] as Goal]);
     const likeliest = candidates[0] as Shape;
     const isPaired = !isUnion || areRelated(judge, shape, likeliest);
     if (isPaired) unpaired.delete(likeliest);
     const otherwise = isPaired ? undefined : lost(judge, variantText(judge, shape));
     goal.choose({ options, otherwise, variant: isUnion ? tagText(judge, shape) : undefined });
   });
-  for (const shape of unpaired)
-    goal.choose({ options: tried.get(shape) ?? [], otherwise: spare(judge, variantText(judge, shape)) });
+  for (const shape of unpaired) {
+    const likeliest = (tried.get(shape) ?? []).sort(([a], [b]) => a - b).slice(0, CANDIDATES);
+    goal.choose({ options: likeliest.map(([, option]) => option), otherwise: spare(judge, variantText(judge, shape)) });
+  }
 }
 
 function compareType(

@@ -1,3 +1,4 @@
+import { shortHash } from "../../runtime/core/text.js";
 import { itemAt } from "./arrays.js";
 import type { Literal } from "./change.js";
 import type { Judge } from "./judge.js";
@@ -18,15 +19,26 @@ function onlyValue(judge: Judge, nodes: Nodes): [Literal] | undefined {
   return values?.size === 1 ? ([...values] as [Literal]) : undefined;
 }
 
+const knownTags = new WeakMap<Shape, Map<string, Literal>>();
+
 /** The keys of an object that can have one value only, by which the variants of a union are usually told apart. */
-export function tagsOf(judge: Judge, { members }: Shape): Map<string, Literal> {
-  const tags = new Map<string, Literal>();
-  for (const [key, nodes] of members?.keys ?? []) {
-    judge.budget.spend();
-    const only = onlyValue(judge, nodes);
-    if (only) tags.set(key, only[0]);
+export function tagsOf(judge: Judge, shape: Shape): Map<string, Literal> {
+  let tags = knownTags.get(shape);
+  if (!tags) {
+    tags = new Map();
+    for (const [key, nodes] of shape.members?.keys ?? []) {
+      const only = onlyValue(judge, nodes);
+      if (only) tags.set(key, only[0]);
+    }
+    knownTags.set(shape, tags);
   }
+  judge.budget.spend(tags.size);
   return tags;
+}
+
+function tagsClash(judge: Judge, a: Shape, b: Shape): boolean {
+  const tags = tagsOf(judge, b);
+  return [...tagsOf(judge, a)].some(([key, value]) => tags.has(key) && tags.get(key) !== value);
 }
 
 /** Words such as `"type" is "card"` for a variant that has a tag. */
@@ -74,6 +86,13 @@ function featuresOf(judge: Judge, shape: Shape, depth = 2): string[] {
   return [...features, ...keys];
 }
 
+/** A variant's features, each with its weight. The heaviest stands for all the others, and finds an unchanged variant. */
+function weightedFeatures(judge: Judge, shape: Shape): Map<string, number> {
+  const features = featuresOf(judge, shape).sort();
+  const weights = new Map(features.map((feature) => [feature, feature.includes(" =") ? TAG_WEIGHT : 1]));
+  return weights.set(`all ${shortHash(features.join())}`, TAG_WEIGHT * COMMON * features.length);
+}
+
 /** Finds the variants of a union that are most like a given one, without comparing it with each. */
 export class Variants {
   readonly #judge: Judge;
@@ -84,7 +103,7 @@ export class Variants {
     this.#judge = judge;
     this.#shapes = shapes;
     for (const shape of shapes.length > 1 ? shapes : []) {
-      for (const feature of new Set(featuresOf(judge, shape))) {
+      for (const feature of weightedFeatures(judge, shape).keys()) {
         const holders = this.#byFeature.get(feature) ?? [];
         this.#byFeature.set(feature, holders);
         holders.push(shape);
@@ -98,20 +117,20 @@ export class Variants {
     const scores = new Map(this.#shapes.slice(0, CANDIDATES).map((other) => [other, 0]));
     const opposite = this.#shapes[position];
     if (opposite) scores.set(opposite, 1 / COMMON ** 2);
-    for (const feature of featuresOf(this.#judge, shape)) {
+    for (const [feature, weight] of weightedFeatures(this.#judge, shape)) {
       const holders = this.#byFeature.get(feature) ?? [];
-      const weight = (feature.includes(" =") ? TAG_WEIGHT : 1) / holders.length;
-      if (holders.length <= COMMON) for (const other of holders) scores.set(other, (scores.get(other) ?? 0) + weight);
+      if (holders.length > COMMON) continue;
+      for (const other of holders) scores.set(other, (scores.get(other) ?? 0) + weight / holders.length);
     }
-    const ranked = [...scores].sort(([, a], [, b]) => b - a);
-    return ranked.slice(0, CANDIDATES).map(([other]) => other);
+    const ranked = [...scores].sort(([, a], [, b]) => b - a).map(([other]) => other);
+    const possible = ranked.filter((other) => !tagsClash(this.#judge, shape, other));
+    return possible.length > 0 ? possible.slice(0, CANDIDATES) : ranked.slice(0, 1);
   }
 }
 
 /** Whether two variants are likely to be one, before and after a change. */
 export function areRelated(judge: Judge, a: Shape, b: Shape): boolean {
   if (!a.members || !b.members) return true;
-  const tags = tagsOf(judge, b);
-  if ([...tagsOf(judge, a)].some(([key, value]) => tags.has(key) && tags.get(key) !== value)) return false;
+  if (tagsClash(judge, a, b)) return false;
   return [...a.members.keys.keys()].some((key) => b.members?.keys.has(key));
 }

@@ -70,6 +70,14 @@ test("an enum of 50,000 members gives one short line", () => {
   ]);
 });
 
+test("a large definition that a thousand keys describe in their own words is judged", () => {
+  const keys = () => ({ ...range(1000, (i) => ({ ...ref("E"), description: `Key ${i}.` })) });
+  const schema = (size) => ({ ...object(keys()), $defs: { E: { enum: range(size, String) } } });
+  expect(schemaLines("input", schema(2000), schema(2001)).join()).toMatch(
+    /^safe: "0" now also accepts "2000"(?!.*breaking)/,
+  );
+});
+
 test("a flood of changes is cut short, and says so", () => {
   const wide = (schema) => object(Object.fromEntries(range(5000, (i) => [`k${i}`, { ...schema }])));
   const changes = schemaLines("input", wide(string), wide(number));

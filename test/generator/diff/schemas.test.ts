@@ -280,6 +280,11 @@ describe("rewriting is no change", () => {
     expect([both(before, after), both(after, before)].flat()).toEqual(["", "", "", ""]);
   });
 
+  test("many variants that each hold the one before, in another order", () => {
+    const variants = () => Array.from({ length: 12 }, (_, n) => object({ ...Array.from({ length: n }, () => string) }));
+    expect(both({ anyOf: variants() }, { anyOf: variants().reverse() })).toEqual(["", ""]);
+  });
+
   test("a recursive type that is renamed and unrolled", () => {
     const node = (next) => object({ "id!": string, next });
     const before = node({ $ref: "#" });
