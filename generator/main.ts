@@ -9,7 +9,16 @@ for (const stream of streams) {
   });
 }
 
-const status = await runCommand(process.argv.slice(2));
+// undici parses HTTP in WebAssembly, and the process cannot end until V8 has optimised that, which takes longer than
+// most commands do. The flag is set late because it voids the code cache of Node's own modules.
+const args = process.argv.slice(2);
+if (!args.includes("serve")) {
+  process.getBuiltinModule("node:diagnostics_channel").subscribe("undici:client:beforeConnect", () => {
+    process.getBuiltinModule("node:v8").setFlagsFromString("--liftoff-only");
+  });
+}
+
+const status = await runCommand(args);
 // A pipe takes its text in pieces, and exiting would cut it short.
 await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
 process.exit(status);

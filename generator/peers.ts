@@ -3,6 +3,7 @@ import type { ClientOptions } from "../runtime/client/types.js";
 import { filterTest } from "../runtime/config/filter.js";
 import type { Contract, Source } from "../runtime/contract/contract.js";
 import { nameMethods, peerName } from "../runtime/contract/names.js";
+import { standalone } from "../runtime/contract/schema.js";
 import { ConfigError } from "../runtime/core/errors.js";
 import { defined } from "../runtime/core/json.js";
 import { rememberSecret } from "../runtime/core/secrets.js";
@@ -68,7 +69,12 @@ function select(contract: Contract, { filter, overlay = {} }: Settings, earlier:
   }
   const keeps = filterTest(filter);
   const named = pinned.size > 0 ? nameMethods(contract.operations, pinned) : contract.operations;
-  return { ...contract, operations: named.filter(({ name }) => keeps(name)) };
+  const operations = named.filter(({ name }) => keeps(name));
+  if (!contract.$defs || operations.length === named.length) return { ...contract, operations };
+  // The shared definitions that only the others used go with them.
+  const schemas = [...operations, ...Object.values(overlay)].flatMap(({ input, output }) => [input, output]);
+  const { $defs } = standalone({ allOf: schemas }, contract.$defs) as Pick<Contract, "$defs">;
+  return { ...contract, operations, $defs };
 }
 
 /** Makes the snapshot of a contract that was read from `target`, with no secret in it. */

@@ -67,7 +67,10 @@ function isContract({ name, protocol, operations }: JsonObject): boolean {
   const isOperation = (item: unknown) => isObject(item) && asText(item.name) && asText(item.method);
   const isNamed = typeof name === "string" && isPeerName(name);
   return (
-    isNamed && /^(a2a|mcp|http)$/.test(`${protocol}`) && Array.isArray(operations) && operations.every(isOperation)
+    isNamed &&
+    ["a2a", "mcp", "http"].includes(protocol as string) &&
+    Array.isArray(operations) &&
+    operations.every(isOperation)
   );
 }
 

@@ -56,6 +56,20 @@ test.for(["my-desk", "My_Desk"])("a name that another source holds is an error: 
   expect(contents(dir)["index.ts"]).toMatch(/createMyDeskClient.*createSecondClient/s);
 });
 
+test("only leaves out the definitions that no kept operation uses", async () => {
+  const reply = (name) => ({ content: { "application/json": { schema: { $ref: `#/components/schemas/${name}` } } } });
+  const path = (name) => ({ get: { operationId: name, responses: { 200: reply(name) } } });
+  const schemas = { Cat: { type: "string" }, Dog: { type: "number" } };
+  const paths = { "/cat": path("Cat"), "/dog": path("Dog") };
+  const document = { openapi: "3.1.0", info: { title: "pets" }, paths, components: { schemas } };
+  const dir = tempDir();
+  const { contracts } = await generateIn(dir, { document, only: ["Cat"] });
+  expect(Object.keys(contracts[0].$defs)).toEqual(["Cat"]);
+  expect(await stale(dir)).toEqual([]);
+  writeFiles(dir, { "generated/pets.ts": contents(dir)["pets.ts"].replace("= string", "= number") });
+  expect(await stale(dir)).toHaveLength(1);
+});
+
 test("only keeps the operations that fit", async () => {
   const generated = await generateIn(tempDir(), { document: card("a", "get/a", "get_b", "put"), only: ["get*"] });
   expect(Object.keys(methods(generated))).toEqual(["get/a", "get_b"]);

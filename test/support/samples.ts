@@ -77,6 +77,11 @@ function outerValue(parts, roll, depth, inside) {
   if (extras.length > 0 && depth < 5 && roll.chance(0.5)) keys.push("extra");
   const schemaOf = ({ properties = {}, additionalProperties }, key) =>
     Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
+  // A stated limit of the types: a key that one schema names and another, a map of objects, describes too.
+  const maps = parts.filter(({ additionalProperties: values, properties }) => isObject(values) && !properties);
+  const named = (key) =>
+    parts.some((part) => !maps.includes(part) && (part.properties?.[key] || part.required?.includes?.(key)));
+  if (maps.length > 0 && keys.some(named)) return inside([false]);
   return Object.fromEntries(keys.map((key) => [key, inside(parts.map((part) => schemaOf(part, key)))]));
 }
 

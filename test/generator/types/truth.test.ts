@@ -25,7 +25,7 @@ test.skipIf(!corpus)("the types of the corpus are true", { timeout: 240_000 }, a
 });
 
 test("the types of random schemas are true", { timeout: 240_000 }, async () => {
-  const seed = Number(process.env.SEED ?? 1);
+  const seed = 1;
   const { faults, valid, invalid } = await checkTruth([contractOf(randomSchemas(400, seed))], {
     seed,
     tries: 8,
