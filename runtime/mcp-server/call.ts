@@ -1,7 +1,8 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type InputRequiredResult,
+  MissingRequiredClientCapabilityError,
   ProtocolError,
   ProtocolErrorCode,
   type ServerContext,
@@ -32,9 +33,7 @@ function failure(output: string, code = "failed"): ToolResult {
 
 /** What ties a question to its call: the caller, the tool and the arguments. */
 function fingerprint({ visit, tool, args }: ToolCall): string {
-  return createHash("sha256")
-    .update(JSON.stringify([visit.caller?.id, tool.name, args]))
-    .digest("base64");
+  return hash("sha256", JSON.stringify([visit.caller?.id, tool.name, args]));
 }
 
 function progressSink({ _meta, notify }: ToolCall["request"]): ExecuteOptions["onProgress"] {
@@ -87,10 +86,14 @@ export class Calls {
     if (paused && !given) return this.#ask(call, paused.pause);
     const result = await this.#runs.track(tool, visit, request._meta, async () => {
       const next = await (paused ? this.#answer(call, paused.pause, asObject(given)) : this.#execute(call));
-      // For a tool of our own, the SDK answers that the client lacks a capability.
-      if (!next.pause || tool.source !== "mcp") return next;
-      const shown = canShow(toForm(next.pause), asObject(request.envelope)[CLIENT_CAPABILITIES_META_KEY]);
-      return shown ? next : this.#answer(call, next.pause, undefined);
+      const form = next.pause && toForm(next.pause);
+      if (!form || canShow(form, asObject(request.envelope)[CLIENT_CAPABILITIES_META_KEY])) return next;
+      if (tool.source === "mcp") return this.#answer(call, next.pause as Pause, undefined);
+      const requiredCapabilities = { elicitation: { [form.params.mode ?? "form"]: {} } };
+      throw new MissingRequiredClientCapabilityError(
+        { requiredCapabilities },
+        `${tool.name} asks: ${form.params.message}`,
+      );
     });
     return result.pause ? this.#ask(call, result.pause) : result;
   }

@@ -3,13 +3,14 @@ import {
   classifyInboundRequest,
   createMcpHandler,
   type InboundHttpRequest,
+  isJSONRPCRequest,
   type McpHttpHandler,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
 import { asObject, type JsonObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
 import { headerText, mirroredValues } from "../mcp/headers.js";
-import { MODERN } from "../mcp/revision.js";
+import { isModern, MODERN, REVISION_KEY } from "../mcp/revision.js";
 import type { Caller } from "../tool/tool.js";
 import { parseBody } from "./body.js";
 import { Calls } from "./call.js";
@@ -35,8 +36,8 @@ const textOf = (headers: IncomingHttpHeaders, name: string) => headers[name] as 
 export class McpHttp {
   readonly #runs: Runs;
   readonly #replies = new Replies();
-  readonly #modern = new Switchboard();
-  readonly #older = new Switchboard();
+  readonly #modern = new Switchboard(400);
+  readonly #older = new Switchboard(200);
   readonly #legacy = new LegacyHttp(this.#older, this.#replies);
   readonly #sdk: McpHttpHandler;
   readonly #unwatch: () => void;
@@ -96,19 +97,19 @@ export class McpHttp {
 
     const protocolVersionHeader = textOf(headers, "mcp-protocol-version");
     const mcpMethodHeader = textOf(headers, "mcp-method");
-    const route = classifyInboundRequest({
-      httpMethod,
-      body,
-      protocolVersionHeader,
-      mcpMethodHeader,
-    } as InboundHttpRequest);
-    if (route.kind === "legacy") return this.#legacy.handle(request, response, body, caller);
-
-    const isCall = route.kind === "modern" && route.messageKind === "request" && mcpMethodHeader === "tools/call";
-    const { name, arguments: args } = asObject(params);
+    const { name, arguments: args, _meta } = asObject(params);
+    const claimed = asObject(_meta)[REVISION_KEY];
+    // Sorting a request parses it several times, so a call whose revision is beyond doubt is spared that.
+    const isCall = method === "tools/call" && isJSONRPCRequest(body);
+    const isLegacyCall = isCall && claimed === undefined && !isModern(protocolVersionHeader);
     const named = headerText(textOf(headers, "mcp-name") ?? "");
-    if (!isCall || protocolVersionHeader !== MODERN || !named || named !== name) {
-      return answerWith(this.#sdk, request, response, body);
+    const agrees = protocolVersionHeader === claimed && mcpMethodHeader === method && named === name;
+    if (!isCall || claimed !== MODERN || !agrees || !named) {
+      const seen = { httpMethod, body, protocolVersionHeader, mcpMethodHeader } as InboundHttpRequest;
+      const isLegacy = isLegacyCall || classifyInboundRequest(seen).kind === "legacy";
+      return isLegacy
+        ? this.#legacy.handle(request, response, body, caller)
+        : answerWith(this.#sdk, request, response, body);
     }
     for (const [header, text] of mirroredValues(this.#runs.toolkit.get(named)?.inputSchema, args)) {
       const value = textOf(headers, header);

@@ -62,6 +62,11 @@ export class ToolkitServer extends Server {
     });
   }
 
+  /** The SDK's wrapper checks a call a second time and has its own way to ask, and `Calls` needs neither. */
+  protected override _wrapHandler(...[method, handler]: Parameters<Server["_wrapHandler"]>) {
+    return method === "tools/call" ? handler : super._wrapHandler(method, handler);
+  }
+
   /** Makes it answer in 2026-07-28, as the SDK's own entry points do for the servers that they make. */
   speakModern(): this {
     this._negotiatedProtocolVersion = MODERN;

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { asObject } from "../core/json.js";
 import { Shelf } from "../mcp/shelf.js";
 import type { Caller } from "../tool/tool.js";
@@ -15,10 +15,7 @@ const ENDED_MS = 3_600_000;
 const ID = /^([\da-f-]{36}\.(f?u?))\.([\w-]+)$/;
 
 function ownerMark(start: string, caller: Caller | undefined): string {
-  return createHash("sha256")
-    .update(JSON.stringify([start, caller?.id]))
-    .digest("base64url")
-    .slice(0, 22);
+  return hash("sha256", JSON.stringify([start, caller?.id]), "base64url").slice(0, 22);
 }
 
 /**

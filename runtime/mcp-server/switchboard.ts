@@ -27,7 +27,14 @@ export class Switchboard implements Transport {
   readonly #bySession = new Map<string, Set<number>>();
   /** The session that each of the server's own open requests went to. */
   readonly #asked = new Map<unknown, string | undefined>();
+  readonly #refusalStatus: number;
   #lastId = 0;
+  #dispatching = false;
+
+  /** `refusalStatus` is the HTTP status for a request that the server refuses on sight, or for a missing capability. */
+  constructor(refusalStatus: number) {
+    this.#refusalStatus = refusalStatus;
+  }
 
   async start(): Promise<void> {}
 
@@ -46,7 +53,9 @@ export class Switchboard implements Transport {
     this.#tickets.set(id, ticket);
     const { session } = ticket;
     if (session !== undefined) this.#bySession.set(session, (this.#bySession.get(session) ?? new Set()).add(id));
+    this.#dispatching = true;
     this.onmessage?.({ ...request, id } as JSONRPCMessage);
+    this.#dispatching = false;
     return id;
   }
 
@@ -84,7 +93,7 @@ export class Switchboard implements Transport {
     const ticket = this.#take(message.id as number);
     if (!ticket) return;
     const lacks = asObject(message.error).code === ProtocolErrorCode.MissingRequiredClientCapability;
-    ticket.reply.respond({ ...message, id: ticket.id }, lacks ? 400 : 200);
+    ticket.reply.respond({ ...message, id: ticket.id }, lacks || this.#dispatching ? this.#refusalStatus : 200);
   }
 
   #take(id: number): Ticket | undefined {

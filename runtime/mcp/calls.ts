@@ -18,6 +18,7 @@ type State = { round?: Round; parked?: string };
 
 const MAX_PARKED = 10_000;
 const PARKED_MS = 3_600_000;
+const LISTEN_AGAIN_MS = 1000;
 const URL_ELICITATION_REQUIRED = -32042;
 
 /** The `tools/call` side of a connection. A request is repeated only where the server has said that it did not run. */
@@ -95,7 +96,7 @@ export class Calls {
     const exchange = new Exchange(call.options.headers);
     const link = await this.#line.open({ scope, callHeaders: exchange.callHeaders });
     // Many servers with sessions ask their questions on the standing stream.
-    if (link.wire.channel.session !== undefined) await link.listen();
+    if (link.wire.channel.session !== undefined) await link.listen(LISTEN_AGAIN_MS);
     scope.check();
     exchange.caller = call.caller;
     for (const [header, text] of mirroredValues(schema, args)) {

@@ -16,7 +16,6 @@ const UNTIMED = { timeout: 2 ** 31 - 1 };
 // A server may hold back the headers of its standing stream until it has something to say.
 const LISTEN_WAIT_MS = 500;
 const ACKNOWLEDGE_MS = 5000;
-const LISTEN_AGAIN_MS = 1000;
 
 class SdkClient extends Client {
   /** What the negotiated revision wants in the `_meta` of each request. */
@@ -86,9 +85,9 @@ export class Link {
     return this.wire.request({ jsonrpc: "2.0", id, method, params: { ...params, _meta } }, exchange);
   }
 
-  /** Opens the stream for messages that belong to no request, where the server has one and it is not open. */
-  listen(): Promise<void> | undefined {
-    if (this.#listening || performance.now() - this.#listenedAt < LISTEN_AGAIN_MS) return this.#listening;
+  /** Opens the stream for messages that belong to no request, unless it is open or was tried `notWithinMs` ago. */
+  listen(notWithinMs = 0): Promise<void> | undefined {
+    if (this.#listening || performance.now() - this.#listenedAt < notWithinMs) return this.#listening;
     this.#listenedAt = performance.now();
     const onEnd = () => {
       this.#listening = undefined;
