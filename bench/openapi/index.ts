@@ -47,7 +47,7 @@ async function generation(): Promise<Row[]> {
 
   const operations = readFileSync(join(cwd, "generated/github.ts"), "utf8").match(/: nexus\.Method</g)?.length ?? 0;
   if (operations < 1000) throw new Error(`Only ${operations} operations were generated.`);
-  const row = { unit: "ms", beside: "openapi-typescript", goal: { times: 1 / 1.5 } };
+  const row = { unit: "ms", beside: "openapi-typescript", goal: { times: 0.67 } };
   return [
     { work: `generate GitHub's REST API (${operations} operations), whole command`, ...generating, ...row },
     {

@@ -3,8 +3,8 @@ import type { DataOf, InputOf, MethodNames } from "../client/infer.js";
 import type { Client } from "../client/types.js";
 import { OperationError } from "../core/errors.js";
 import { asList, asObject } from "../core/json.js";
+import { portableSchema } from "../tool/declare.js";
 import { safeToolName } from "../tool/names.js";
-import { portableSchema } from "../toolkit/declare.js";
 import { type Handed, handTools, shownText, type ToolOutput, type ToolsSource } from "./tools.js";
 
 /** A tool of the Vercel AI SDK. */

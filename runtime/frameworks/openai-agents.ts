@@ -1,6 +1,6 @@
 import type { SchemaObject } from "../contract/contract.js";
 import { tryJson } from "../core/json.js";
-import { portableSchema } from "../toolkit/declare.js";
+import { portableSchema } from "../tool/declare.js";
 import { type Handed, handTools, shownText, type ToolsSource } from "./tools.js";
 
 /** The part of the SDK's `RunContext` that is used. */

@@ -4,8 +4,8 @@ import { ConfigError } from "../core/errors.js";
 import { asObject } from "../core/json.js";
 import type { FileData } from "../core/reply.js";
 import { Scope } from "../core/scope.js";
+import { checkTool } from "../tool/checks.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
-import { checkTool } from "../toolkit/checks.js";
 import { approvalProbes, guard } from "../toolkit/guard.js";
 
 /** A toolkit, a generated client, or a list of tools. */

@@ -1,8 +1,8 @@
 import { fromBase64 } from "#platform";
 import { ValidationError } from "../core/errors.js";
 import { asObject, asText, isObject, jsonForm } from "../core/json.js";
+import { BYTES, essence, headerSafe, mediaKind } from "../net/media.js";
 import type { Encoding, HttpBody } from "./binding.js";
-import { BYTES, essence, headerSafe, mediaKind } from "./media.js";
 import { formPairs, scalar } from "./styles.js";
 
 /** A body, and the `Content-Type` that goes with it. */

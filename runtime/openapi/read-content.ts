@@ -1,7 +1,7 @@
 import { asObject, type JsonObject } from "../core/json.js";
+import { essence, headerSafe, MEDIA_KINDS, type MediaKind, mediaKind } from "../net/media.js";
 import type { Document } from "./document.js";
 import { isBinary } from "./keywords.js";
-import { essence, headerSafe, MEDIA_KINDS, type MediaKind, mediaKind } from "./media.js";
 
 /** One of the forms in which a document says that a body may come. */
 export interface Content {

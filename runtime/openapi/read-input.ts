@@ -1,10 +1,10 @@
 import type { JsonSchema, SchemaObject, SecurityScheme } from "../contract/contract.js";
 import { asList, asObject, asText, defined, isObject, type JsonObject } from "../core/json.js";
 import { oneLine } from "../core/text.js";
+import { headerSafe } from "../net/media.js";
 import { type Encoding, type HttpBinding, type HttpParameter, type Style, TEMPLATE_VARIABLE } from "./binding.js";
 import type { Document } from "./document.js";
 import { fileSchema, isBinary } from "./keywords.js";
-import { headerSafe } from "./media.js";
 import { bestContent } from "./read-content.js";
 import type { Schemas } from "./schemas.js";
 

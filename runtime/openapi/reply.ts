@@ -4,20 +4,11 @@ import { defined, tryJson } from "../core/json.js";
 import type { Reply } from "../core/reply.js";
 import { displayUrl } from "../core/secrets.js";
 import { isOk, parseReply, readBytes, statusError } from "../net/body.js";
+import { decoderFor, essence, mediaKind } from "../net/media.js";
 import type { HttpResponse } from "../net/transport.js";
 import type { HttpBinding } from "./binding.js";
-import { essence, mediaKind } from "./media.js";
 
 const utf8 = new TextDecoder();
-
-/** The decoder for a text's declared character set, or `undefined` where the platform has none. */
-export function decoderFor(type: string): InstanceType<typeof TextDecoder> | undefined {
-  try {
-    return new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]);
-  } catch {
-    return undefined;
-  }
-}
 
 /** The name that `Content-Disposition` gives a file, without any folder. */
 function fileName(disposition = ""): string | undefined {

@@ -1,7 +1,7 @@
 // OpenAPI's parameter styles. Values are JSON; null and empty lists count as absent, as in URI templates.
 import { isObject } from "../core/json.js";
+import { mediaKind } from "../net/media.js";
 import type { Encoding } from "./binding.js";
-import { mediaKind } from "./media.js";
 
 type Escape = (text: string) => string;
 

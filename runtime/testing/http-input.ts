@@ -3,9 +3,9 @@ import type { Contract, Operation } from "../contract/contract.js";
 import { ValidationError } from "../core/errors.js";
 import { defined, tryJson } from "../core/json.js";
 import type { FileData } from "../core/reply.js";
+import { mediaKind } from "../net/media.js";
 import type { HttpBinding, HttpBody } from "../openapi/binding.js";
 import { isStyled } from "../openapi/body.js";
-import { mediaKind } from "../openapi/media.js";
 import { Form, formValue, type Pairs, segmentValue, splitPairs } from "./http-values.js";
 
 /** A request to a mock, with its route found and its body read. */

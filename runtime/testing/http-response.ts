@@ -1,5 +1,5 @@
+import { BYTES, mediaKind } from "../net/media.js";
 import type { HttpBinding } from "../openapi/binding.js";
-import { BYTES, mediaKind } from "../openapi/media.js";
 import type { Answer } from "./responder.js";
 
 /** A response, whole. */

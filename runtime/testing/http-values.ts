@@ -3,7 +3,7 @@ import type { JsonSchema, SchemaObject } from "../contract/contract.js";
 import { resolveRef } from "../contract/schema.js";
 import { asList, asObject, isObject, type JsonObject, tryJson } from "../core/json.js";
 import type { Encoding } from "../openapi/binding.js";
-import { mediaKind } from "../openapi/media.js";
+import { mediaKind } from "../net/media.js";
 import { DELIMITERS } from "../openapi/styles.js";
 
 type Decode = (text: string) => string;
@@ -41,6 +41,13 @@ export class Form {
     );
   }
 
+  /** Whether `count` texts are a list. One alone is not, where a single value is allowed too. */
+  isList(count: number): boolean {
+    return (
+      this.is("array") && (count !== 1 || !["string", "integer", "number", "boolean"].some((type) => this.is(type)))
+    );
+  }
+
   /** The form of a key's value, or with no key of an item. */
   inner(key?: string): Form {
     const schemas = this.#parts.map(({ items, properties, additionalProperties }) =>
@@ -53,7 +60,11 @@ export class Form {
   coerce(value: unknown): unknown {
     if (typeof value === "string") {
       const wantsJson = ["integer", "number", "boolean", "object", "array"].some((type) => this.is(type));
-      return wantsJson && !this.is("string") ? (tryJson(value) ?? value) : value;
+      const fitsAsText = this.#parts.some((part) => {
+        const listed = "const" in part ? [part.const] : part.enum;
+        return Array.isArray(listed) ? listed.includes(value) : [part.type].flat().includes("string");
+      });
+      return wantsJson && !fitsAsText ? (tryJson(value) ?? value) : value;
     }
     if (isObject(value) && !this.is("array")) {
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.inner(key).coerce(item)]));
@@ -76,7 +87,7 @@ function whole(text: string, { mediaType = "" }: Encoding, form: Form): unknown 
 /** A value that was not exploded: a list's items, or an object's keys and values in turn. */
 function joined(raw: string, delimiter: string | RegExp, form: Form, decode: Decode): unknown {
   const items = raw === "" ? [] : raw.split(delimiter).map(decode);
-  if (form.is("array")) return form.coerce(items);
+  if (form.isList(items.length)) return form.coerce(items);
   if (!form.is("object")) return form.coerce(decode(raw));
   return form.coerce(Object.fromEntries(items.flatMap((key, i) => (i % 2 ? [] : [[key, items[i + 1] ?? ""]]))));
 }
@@ -120,7 +131,7 @@ export function formValue(
     const entries = spread.map(([key]) => [key, formValue(key, spread, {}, form.inner(key), decode, [])]);
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
   }
-  if (explode) return form.coerce(own.length > 1 || form.is("array") ? own.map(decode) : decode(first));
+  if (explode) return form.coerce(own.length > 1 || form.isList(1) ? own.map(decode) : decode(first));
   const delimiter = DELIMITERS[style];
   return delimiter ? joined(decode(first), delimiter, form, String) : joined(first, ",", form, decode);
 }

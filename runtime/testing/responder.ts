@@ -9,7 +9,7 @@ import { suggestion } from "../core/options.js";
 import type { Pause } from "../core/pause.js";
 import type { FileData } from "../core/reply.js";
 import { messageOf, oneLine } from "../core/text.js";
-import { mediaKind } from "../openapi/media.js";
+import { mediaKind } from "../net/media.js";
 import { sample } from "./sample.js";
 import type { MockCall, MockContext, MockEnding, MockHandler, MockHttp } from "./types.js";
 

@@ -102,6 +102,18 @@ test("on a port, any HTTP client is answered, under the server's path too", asyn
   expect(statuses).toEqual([200, 404, 405, 400, 400, 400, 400, 403]);
 });
 
+test.each([
+  [{ type: "string" }, { type: "array", items: { enum: ["a", "b"] } }, "other", ["a", "b"]],
+  [{ type: "string", enum: ["all"] }, { type: "integer" }, "all", 5],
+])("a parameter that is %j or %j gets either as it was given", async (first, second, ...values) => {
+  const schema = { oneOf: [first, second] };
+  const { contract } = read({ paths: { "/": { get: { parameters: [{ name: "v", in: "query", schema }] } } } });
+  const { client, calls } = await PLACES["on a port"](contract);
+  const inputs = values.map((v) => ({ v }));
+  for (const input of inputs) await client.get(input);
+  expect(calls.map(({ input }) => input)).toEqual(inputs);
+});
+
 test("a literal path outranks a template", async () => {
   const { contract } = read({ paths: { "/a/{id}": { get: {} }, "/a/mine": { get: {} }, "/a/{id}.json": { get: {} } } });
   const { url, calls } = await PLACES["on a port"](contract);
