@@ -68,6 +68,20 @@ async function scaling(url: string): Promise<Row[]> {
   return rows;
 }
 
+async function takeOver(url: string): Promise<Row> {
+  const victim = await startNode("ours", url, "takeover");
+  await victim.submit(600_000);
+  while (!(await victim.rpc("ListTasks", {})).includes("WORKING")) await sleep(10);
+  const heir = await startNode("ours", url, "takeover");
+  await victim.stop();
+  const killed = performance.now();
+  // The task is not idempotent, so the node that takes it over ends it.
+  while (!(await heir.rpc("ListTasks", {})).includes("outcome is unknown")) await sleep(50);
+  const ours = (performance.now() - killed) / 1000;
+  await heir.stop();
+  return { work: "Redis, from a node's death until another has its task", unit: "s", ours, goal: { under: 15 } };
+}
+
 async function emptyTasks(url: string): Promise<Row[]> {
   const count = quick ? 1000 : 4000;
   const pairOf = (kind: "ours" | "bare") => Promise.all([1, 2].map(() => startNode(kind, url, kind)));
@@ -144,7 +158,7 @@ export default async (): Promise<Row[]> => {
   if (!hasRedis("the Redis benchmarks")) return rows;
   const redis = await startRedis();
   try {
-    return [...rows, ...(await scaling(redis.url)), ...(await emptyTasks(redis.url))];
+    return [...rows, ...(await scaling(redis.url)), await takeOver(redis.url), ...(await emptyTasks(redis.url))];
   } finally {
     await redis.stop();
   }

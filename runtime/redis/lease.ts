@@ -10,6 +10,9 @@ import { summaryOf, type Watches } from "./watches.js";
 /** A log shorter than this, in characters, is not worth summing up. */
 const SHORT_LOG = 64 * 1024;
 
+/** A write for each of a model's tokens would be most of Redis's work, and no reader can tell the difference. */
+const SEND_EVERY_MS = 50;
+
 /** One node's right to run a task. Redis refuses each of its writes once the task has a later revision. */
 export class RedisLease implements Lease {
   readonly task: StoredTask;
@@ -21,7 +24,8 @@ export class RedisLease implements Lease {
   readonly #conversationAge: number;
   #unsent: TaskUpdate[] = [];
   #sending: Promise<void> | undefined;
-  #timer: ReturnType<typeof setImmediate> | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #nextSendAt = 0;
   #ending = false;
   #logSize = 0;
   #summarySize = 0;
@@ -78,7 +82,7 @@ export class RedisLease implements Lease {
   /** Sends nothing more by itself, and gives the updates that the run's last write must carry. */
   async unsent(): Promise<TaskUpdate[]> {
     this.#ending = true;
-    clearImmediate(this.#timer);
+    clearTimeout(this.#timer);
     await this.#sending;
     return this.#unsent;
   }
@@ -86,15 +90,17 @@ export class RedisLease implements Lease {
   // One write is under way at a time, and carries all that came meanwhile. A quick task needs none at all.
   #sendSoon(): void {
     if (this.#timer || this.#sending || this.#ending || this.#unsent.length === 0 || this.scope.reason) return;
-    this.#timer = setImmediate(() => {
+    const send = () => {
       this.#timer = undefined;
+      this.#nextSendAt = performance.now() + SEND_EVERY_MS;
       this.#sending = this.#send()
         .catch(() => {})
         .then(() => {
           this.#sending = undefined;
           this.#sendSoon();
         });
-    });
+    };
+    this.#timer = setTimeout(send, Math.max(0, this.#nextSendAt - performance.now()));
   }
 
   async #send(): Promise<void> {

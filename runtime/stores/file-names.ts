@@ -1,6 +1,5 @@
 // A task's file name holds all that it is looked up by. One listing of the folder is then the whole index: no file is
 // read at the start, and there is no index file to lose or to fall out of step.
-import { createHash } from "node:crypto";
 import { TASK_STATES, type TaskState } from "../a2a/model.js";
 import type { StoredTask } from "./store.js";
 import { type Entry, entryOf } from "./task-index.js";
@@ -15,7 +14,7 @@ const NAME = /^([\w-]{1,64})\.(\d+)\.([a-z-]+)\.(\d+)\.([0-9a-f]{16})([0-9a-f]{1
 
 /** What stands for a caller's text in a file name. */
 export function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+  return process.getBuiltinModule("node:crypto").createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
 /** What stands for a task's id in a file name: the id itself, where every file system keeps it as it is. */

@@ -3,11 +3,11 @@ import { join, resolve } from "node:path";
 import { FileConversationStore } from "../conversations/file.js";
 import type { ConversationStore } from "../conversations/store.js";
 import { ConfigError, ToolnexusError } from "../core/errors.js";
+import { isMissing, UNFINISHED, writeAtomic } from "../core/files.js";
 import { isObject, tryJson } from "../core/json.js";
 import { lockFile } from "../core/lock.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { digest, fileEntry, fileId, readName, type TaskFile } from "./file-names.js";
-import { isMissing, UNFINISHED, writeAtomic } from "./files.js";
 import { checkFormat, DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
 import { type Entry, TaskIndex } from "./task-index.js";
 

@@ -1,7 +1,7 @@
 import { ConfigError } from "../core/errors.js";
 import { checkOptions } from "../core/options.js";
 import type { Skill } from "../skills/skill.js";
-import { type AdaptedSchema, adaptSchema, type Infer, type InferInput, type Schema } from "../toolkit/schema.js";
+import { type AdaptedSchema, adaptSchema, type Infer, type InferInput, type Schema } from "../tool/schema.js";
 import type { TaskContext, TaskEnding } from "./context.js";
 import { skillTool } from "./skill-tool.js";
 import type { RunnableSkill } from "./skills.js";

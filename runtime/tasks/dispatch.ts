@@ -6,7 +6,7 @@ import { asText, isObject, jsonForm } from "../core/json.js";
 import { suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
 import type { StoredTask } from "../stores/store.js";
-import { adaptSchema } from "../toolkit/schema.js";
+import { adaptSchema } from "../tool/schema.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
 import { type Run, runCode } from "./by-code.js";
 import { type LoopSetup, runLoop } from "./by-loop.js";

@@ -3,7 +3,7 @@ import { dataOf, textOf } from "../a2a/parts.js";
 import type { JsonSchema } from "../contract/contract.js";
 import { asObject, asTexts, isObject, jsonForm, tryJson } from "../core/json.js";
 import { oneLine } from "../core/text.js";
-import type { AdaptedSchema, Parsed } from "../toolkit/schema.js";
+import type { AdaptedSchema, Parsed } from "../tool/schema.js";
 
 // A field with one of these names is meant to hold a whole request. Any other would get a sentence for a value.
 const FREE_TEXT = /^(task|text|prompt|message|question|query|request|input)$/i;

@@ -2,7 +2,7 @@ import { ConfigError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { suggestion } from "../core/options.js";
 import type { Skill } from "../skills/skill.js";
-import { type AdaptedSchema, adaptSchema, type Schema } from "../toolkit/schema.js";
+import { type AdaptedSchema, adaptSchema, type Schema } from "../tool/schema.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
 import type { TaskContext } from "./context.js";
 

@@ -49,7 +49,7 @@ describe.skipIf(!hasRedis("the tests of several nodes"))("nodes on one Redis", (
     const [front, back] = await pair(async (task) => {
       for (const [i, chunk] of chunks.entries()) {
         task.write(chunk);
-        if (i % 50 === 0) await new Promise(setImmediate);
+        if (i % 500 === 0) await new Promise((done) => setTimeout(done, 60));
       }
       await go.opened;
     });

@@ -246,13 +246,19 @@ for (const [kind, place] of Object.entries(STORES)) {
       expect((await agent.run("f")).status.state).toBe("completed");
     });
 
-    test("a paused task ends visibly when its time is up, which makes room for another", async () => {
-      const agent = await start({ handler: asks, pauseTimeout: 1000, maxPaused: 1 });
-      const { id } = await agent.run("hi");
+    test("refuses new tasks while too many are paused", async () => {
+      const agent = await start({ handler: asks, maxPaused: 1 });
+      const { id: taskId } = await agent.run("hi");
       expect((await rejection(agent.submit("more"))).reason).toBe("BUSY");
+      await agent.run("red", { taskId });
+      expect((await agent.submit("more")).status.state).toBe("submitted");
+    });
+
+    test("a paused task ends visibly when its time is up", async () => {
+      const agent = await start({ handler: asks, pauseTimeout: 100 });
+      const { id } = await agent.run("hi");
       expect(saidBy(await agent.reaches(id, "failed"))).toBe("The task waited too long for an answer.");
       expect(agent.ends).toMatchObject([{ id, error: { code: "timeout" } }]);
-      await agent.submit("more");
     });
 
     test("an ended task expires, and an unfinished one does not", async () => {
