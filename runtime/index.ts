@@ -8,6 +8,7 @@ export * from "./loop/index.js";
 export * from "./mcp-server/index.js";
 export * from "./serve/index.js";
 export * from "./stores/index.js";
+export * from "./sub-agents/index.js";
 export * from "./tasks/index.js";
 export type { Caller, ExecuteOptions, Progress, Tool, ToolResult, ToolSource } from "./tool/tool.js";
 export * from "./toolkit/index.js";

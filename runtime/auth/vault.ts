@@ -61,7 +61,7 @@ export function readSignIns(url: URL): SignIns {
 export async function changeSignIns<T>(url: URL, change: (signIns: SignIns) => Promise<T> | T): Promise<T> {
   const [{ withFileLock }, { writeAtomic }] = await Promise.all([
     import("../core/lock.js"),
-    import("../stores/files.js"),
+    import("../core/files.js"),
   ]);
   const { mkdir, rm } = process.getBuiltinModule("node:fs/promises");
   const file = vaultFile(url);

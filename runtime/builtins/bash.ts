@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { resolveCommand } from "../core/command.js";
 import { env as variable } from "../core/expand.js";
+import { startProcess } from "../core/process.js";
 import { Scope } from "../core/scope.js";
 import { redact } from "../core/secrets.js";
-import { resolveCommand } from "../mcp/stdio/command.js";
-import { startProcess } from "../mcp/stdio/process.js";
+import { defineTool } from "../tool/define-tool.js";
 import { errorResult } from "../tool/result.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
-import { defineTool } from "../toolkit/define-tool.js";
 import { head, MAX_OUTPUT } from "./cap.js";
 
 const DEFAULT_MS = 120_000;

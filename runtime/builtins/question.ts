@@ -1,5 +1,5 @@
+import { defineTool } from "../tool/define-tool.js";
 import type { Tool } from "../tool/tool.js";
-import { defineTool } from "../toolkit/define-tool.js";
 
 /** The tool through which a model asks the user. */
 export function questionTool(): Tool {

@@ -1,7 +1,7 @@
 import type { FileHandle } from "node:fs/promises";
 import { Scope } from "../core/scope.js";
+import { defineTool } from "../tool/define-tool.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
-import { defineTool } from "../toolkit/define-tool.js";
 import { head, MAX_OUTPUT, shown } from "./cap.js";
 import { mediaResult, notText, withFile } from "./content.js";
 import { Refusal, refusing } from "./refusal.js";

@@ -4,11 +4,11 @@ import { ConfigError, ToolnexusError } from "../core/errors.js";
 import { MiB } from "../core/limits.js";
 import { lockFile } from "../core/lock.js";
 import { checkOptions, checkPositive } from "../core/options.js";
+import { Queues } from "../core/queues.js";
 import { messageOf, oneLine } from "../core/text.js";
 import { Log, lineOf } from "./log.js";
 import { checkSize, MAX_CONVERSATION_BYTES, Recent } from "./recent.js";
 import type { Conversation, ConversationChange, ConversationStore } from "./store.js";
-import { Queues } from "./turns.js";
 
 /** The limits of a `FileConversationStore`. */
 export interface FileConversationOptions {

@@ -4,7 +4,7 @@ import { ConfigError } from "../core/errors.js";
 import { iterate } from "../core/events.js";
 import { checkOptions, checkPositive } from "../core/options.js";
 import { Scope } from "../core/scope.js";
-import type { Infer, Schema } from "../toolkit/schema.js";
+import type { Infer, Schema } from "../tool/schema.js";
 import type { Engine } from "./context.js";
 import type { Model } from "./model.js";
 import {

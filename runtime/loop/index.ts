@@ -14,5 +14,4 @@ export type {
   SdkLanguageModel,
 } from "./options.js";
 export type { RunEvent, RunLimit, RunResult, ToolCallRecord } from "./result.js";
-export { type SubAgent, type SubAgentOptions, subAgent } from "./sub-agent.js";
 export type { Usage } from "./usage.js";

@@ -1,5 +1,6 @@
 // Finds the transport and the revision that a server speaks. No attempt here can run a tool.
 import type { McpAddress } from "../contract/contract.js";
+import type { CommandSpec } from "../core/command.js";
 import { ToolnexusError } from "../core/errors.js";
 import type { Http } from "../net/http.js";
 import type { Channel, Delivery } from "./channel.js";
@@ -7,7 +8,6 @@ import { HttpChannel } from "./http-channel.js";
 import type { Link } from "./link.js";
 import { isModern } from "./revision.js";
 import { openSse } from "./sse-channel.js";
-import type { CommandSpec } from "./stdio/command.js";
 
 type Way = "modern" | "legacy" | "sse";
 

@@ -1,13 +1,13 @@
 import { peerAccess } from "../client/access.js";
 import type { ClientOptions } from "../client/types.js";
 import type { Contract } from "../contract/contract.js";
+import type { CommandSpec } from "../core/command.js";
 import { AbortError, ToolnexusError } from "../core/errors.js";
 import { Scope } from "../core/scope.js";
 import type { Http } from "../net/http.js";
 import type { Delivery } from "./channel.js";
 import { dialHttp, dialStdio } from "./dial.js";
 import type { Link } from "./link.js";
-import type { CommandSpec } from "./stdio/command.js";
 
 /** One attempt to connect, which the calls that need it share. */
 interface Attempt {

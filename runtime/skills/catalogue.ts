@@ -2,9 +2,9 @@ import { ConfigError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
+import { defineTool } from "../tool/define-tool.js";
 import { safeToolName } from "../tool/names.js";
 import type { Tool } from "../tool/tool.js";
-import { defineTool } from "../toolkit/define-tool.js";
 import type { Skill } from "./skill.js";
 
 /** The tool through which a model loads skills. */

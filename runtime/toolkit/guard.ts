@@ -5,7 +5,11 @@ import { toPending, type WaitFor } from "../core/pause.js";
 import { Scope } from "../core/scope.js";
 import { messageOf, oneLine } from "../core/text.js";
 import { traced } from "../core/trace.js";
+import { invalidArguments, notRun, ownChecks } from "../tool/checks.js";
+import { restoreArguments } from "../tool/declare.js";
+import { thrownResult } from "../tool/define-tool.js";
 import { errorResult, pausedResult } from "../tool/result.js";
+import { adaptJson } from "../tool/schema.js";
 import {
   type Caller,
   type ExecuteOptions,
@@ -14,10 +18,6 @@ import {
   type ToolResult,
   type ToolSource,
 } from "../tool/tool.js";
-import { invalidArguments, notRun, ownChecks } from "./checks.js";
-import { restoreArguments } from "./declare.js";
-import { thrownResult } from "./define-tool.js";
-import { adaptJson } from "./schema.js";
 
 /** A call that is about to run, as `approve` sees it. Its arguments fit the tool's schema. */
 export interface ToolCall {

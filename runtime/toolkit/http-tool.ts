@@ -10,10 +10,10 @@ import { VERSION } from "../core/version.js";
 import { Http, type HttpOptions, userUrl } from "../net/http.js";
 import { readReply } from "../openapi/reply.js";
 import { escapeAll, formPairs } from "../openapi/styles.js";
+import { defineTool } from "../tool/define-tool.js";
 import { errorResult, replyResult } from "../tool/result.js";
+import type { Infer, InferInput, Schema } from "../tool/schema.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
-import { defineTool } from "./define-tool.js";
-import type { Infer, InferInput, Schema } from "./schema.js";
 
 /** What `httpTool` takes. An argument that neither `url` nor `query` uses goes in the body, or for a GET in the query. */
 export interface HttpToolDefinition<Input = undefined, Output = undefined>

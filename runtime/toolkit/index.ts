@@ -1,11 +1,11 @@
 export type { BuiltinName, BuiltinOptions, Builtins } from "../builtins/options.js";
 export type { Skill } from "../skills/skill.js";
+export type { AnthropicTool, GeminiTool, OpenAIResponsesTool, OpenAITool } from "../tool/declare.js";
+export { defineTool, type ToolContext, type ToolDefinition } from "../tool/define-tool.js";
+export type { Schema } from "../tool/schema.js";
 export { type Agent, type AgentLike, type AgentOptions, agent, agentTools, parseAgentsConfig } from "./agent.js";
 export { type Approve, createToolkit, type ToolkitOptions } from "./create.js";
-export type { AnthropicTool, GeminiTool, OpenAIResponsesTool, OpenAITool } from "./declare.js";
-export { defineTool, type ToolContext, type ToolDefinition } from "./define-tool.js";
 export type { ToolCall, ToolkitExecuteOptions } from "./guard.js";
 export { type HttpToolDefinition, httpTool } from "./http-tool.js";
 export type { PeerStatus } from "./peers.js";
-export type { Schema } from "./schema.js";
 export type { Toolkit, ViewOptions } from "./toolkit.js";

@@ -5,7 +5,7 @@ import type { Scope } from "../../core/scope.js";
 import { oneLine } from "../../core/text.js";
 import { retryAfter } from "../../net/body.js";
 import type { HttpResponse } from "../../net/transport.js";
-import { portableSchema } from "../../toolkit/declare.js";
+import { portableSchema } from "../../tool/declare.js";
 import { argumentsOf, type Model, type ModelReply, type OnDelta, perToolkit, toolCall } from "../model.js";
 import type { SdkLanguageModel } from "../options.js";
 import { cutShort, withVerdict } from "../retry.js";

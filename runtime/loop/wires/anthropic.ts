@@ -1,6 +1,6 @@
 import { asList, asObject, asText, type JsonObject, tryJson } from "../../core/json.js";
+import { toAnthropic } from "../../tool/declare.js";
 import { safeToolName } from "../../tool/names.js";
-import { toAnthropic } from "../../toolkit/declare.js";
 import { argumentsOf, type ModelReply, type OnDelta, toolCall } from "../model.js";
 import { count, usageOf } from "../usage.js";
 import { contentOf, type PartForms } from "./files.js";

@@ -1,6 +1,6 @@
 import { asList, asObject, asText, isObject, type JsonObject } from "../../core/json.js";
+import { toOpenAI } from "../../tool/declare.js";
 import { safeToolName } from "../../tool/names.js";
-import { toOpenAI } from "../../toolkit/declare.js";
 import { argumentText, toolCall } from "../model.js";
 import type { RunLimit } from "../result.js";
 import { cutShort } from "../retry.js";

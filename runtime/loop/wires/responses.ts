@@ -1,6 +1,6 @@
 import { asList, asObject, asText, type JsonObject } from "../../core/json.js";
+import { toOpenAIResponses } from "../../tool/declare.js";
 import { safeToolName } from "../../tool/names.js";
-import { toOpenAIResponses } from "../../toolkit/declare.js";
 import { argumentText, type ModelReply, type OnDelta, toolCall } from "../model.js";
 import { usageOf } from "../usage.js";
 import { chat } from "./chat.js";

@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import type { Readable } from "node:stream";
+import { type CommandSpec, resolveCommand } from "../../core/command.js";
 import { ConnectionError, LimitError, type ToolnexusError } from "../../core/errors.js";
 import { isObject, tryJson } from "../../core/json.js";
 import { MAX_REPLY_BYTES, MiB } from "../../core/limits.js";
+import { startProcess } from "../../core/process.js";
 import { redact } from "../../core/secrets.js";
 import { oneLine } from "../../core/text.js";
 import { type Channel, encode } from "../channel.js";
-import { type CommandSpec, resolveCommand } from "./command.js";
-import { startProcess } from "./process.js";
 
 const KEPT_OUTPUT = 16_384;
 const SHOWN_OUTPUT = 600;

@@ -4,10 +4,10 @@ import { checkOptions } from "../core/options.js";
 import type { Resume } from "../core/pause.js";
 import type { FileData } from "../core/reply.js";
 import { redact } from "../core/secrets.js";
-import { pausedResult, replyResult } from "../tool/result.js";
-import { type Caller, type ExecuteOptions, type Progress, scopeOf, type Tool, type ToolResult } from "../tool/tool.js";
 import { checkToolName, invalidArguments, ownChecks } from "./checks.js";
+import { pausedResult, replyResult } from "./result.js";
 import { type AdaptedSchema, adaptSchema, type Infer, type InferInput, type Schema } from "./schema.js";
+import { type Caller, type ExecuteOptions, type Progress, scopeOf, type Tool, type ToolResult } from "./tool.js";
 
 /** What a tool's `run` is given besides its arguments. Return what `ask`, `reply` and `fail` give. */
 export interface ToolContext<Data = unknown> {

@@ -4,9 +4,9 @@ import Ajv from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { resolveRef, walkSchema } from "../../../runtime/contract/schema.js";
-import { portableSchema } from "../../../runtime/toolkit/declare.js";
+import { portableSchema } from "../../../runtime/tool/declare.js";
 import { corpus } from "../../support/project.js";
-import { recorder, toolkitOf } from "./support.js";
+import { recorder, toolkitOf } from "../toolkit/support.js";
 
 const ajv = new Ajv({ strict: false, validateFormats: false });
 

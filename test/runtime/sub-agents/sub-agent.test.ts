@@ -4,7 +4,7 @@ import { Scope } from "../../../runtime/core/scope.js";
 import { rejection } from "../../support/http.js";
 import { failure, scriptedModel } from "../../support/model.js";
 import { tempDir } from "../../support/project.js";
-import { gate, never, rawTool, tools } from "./support.js";
+import { gate, never, rawTool, tools } from "../loop/support.js";
 
 const DELEGATE = { calls: [["helper", { task: "Add them." }]] };
 const ADD = { calls: [["add", { a: 1, b: 2 }]] };

@@ -1,9 +1,10 @@
 import { checkList } from "../config/filter.js";
 import { ConfigError } from "../core/errors.js";
+import type { RunContext } from "../loop/context.js";
+import { perToolkit } from "../loop/model.js";
 import type { Tool } from "../tool/tool.js";
+import { createToolkit } from "../toolkit/create.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
-import type { RunContext } from "./context.js";
-import { perToolkit } from "./model.js";
 
 /** A sub-agent's tools. */
 export type Uses = Toolkit | readonly string[] | readonly Tool<never>[];
@@ -40,7 +41,7 @@ export function toolkitFinder(name: string, uses: Uses = []) {
   else if (Array.isArray(uses) && uses.length > 0 && uses.every((item) => typeof item?.execute === "function")) {
     let made: Promise<Toolkit> | undefined;
     find = () => {
-      made ??= import("../toolkit/create.js").then(({ createToolkit }) => createToolkit({ extraTools: uses }));
+      made ??= createToolkit({ extraTools: uses });
       return made;
     };
   } else {

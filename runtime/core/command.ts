@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { ConfigError } from "../../core/errors.js";
-import { expand } from "../../core/expand.js";
-import { isSecretName, rememberCredential } from "../../core/secrets.js";
-import { oneLine } from "../../core/text.js";
+import { ConfigError } from "./errors.js";
+import { expand } from "./expand.js";
+import { isSecretName, rememberCredential } from "./secrets.js";
+import { oneLine } from "./text.js";
 
 /** A stdio server as the user wrote it. */
 export interface CommandSpec {

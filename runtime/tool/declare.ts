@@ -2,9 +2,9 @@ import type { SchemaObject } from "../contract/contract.js";
 import { walkSchema } from "../contract/schema.js";
 import { isObject } from "../core/json.js";
 import { shortHash } from "../core/text.js";
-import type { Tool } from "../tool/tool.js";
 import { foldRoot } from "./fold.js";
 import { normalise } from "./portable.js";
+import type { Tool } from "./tool.js";
 
 /** A tool's input schema in the form that every provider accepts. */
 export interface ParameterSchema {

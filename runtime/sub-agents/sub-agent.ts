@@ -5,18 +5,24 @@ import { asObject } from "../core/json.js";
 import { checkOptions } from "../core/options.js";
 import { redact } from "../core/secrets.js";
 import { messageOf } from "../core/text.js";
+import type { LoopCallOptions } from "../loop/calls.js";
+import { engineOf, type LlmClient } from "../loop/client.js";
+import { errorCode, type RunContext } from "../loop/context.js";
+import {
+  type Budget,
+  type CommonRunOptions,
+  checkSettings,
+  type ResumeOptions,
+  type RunOptions,
+} from "../loop/options.js";
+import type { RunResult } from "../loop/result.js";
+import { resume, start } from "../loop/start.js";
+import { checkToolName } from "../tool/checks.js";
 import { pausedResult } from "../tool/result.js";
+import type { Infer, Schema } from "../tool/schema.js";
 import { scopeOf, type Tool, type ToolResult } from "../tool/tool.js";
-import { checkToolName } from "../toolkit/checks.js";
-import type { Infer, Schema } from "../toolkit/schema.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
-import type { LoopCallOptions } from "./calls.js";
-import { engineOf, type LlmClient } from "./client.js";
-import { errorCode, type RunContext } from "./context.js";
-import { type Budget, type CommonRunOptions, checkSettings, type ResumeOptions, type RunOptions } from "./options.js";
-import type { RunResult } from "./result.js";
-import { resume, start } from "./start.js";
-import { toolkitFinder, type Uses } from "./sub-agent-tools.js";
+import { toolkitFinder, type Uses } from "./tools.js";
 
 /** What a sub-agent is made of. */
 export interface SubAgentOptions {

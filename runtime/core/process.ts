@@ -3,9 +3,9 @@ import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:chil
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConnectionError } from "../../core/errors.js";
-import { messageOf, oneLine } from "../../core/text.js";
 import type { Command } from "./command.js";
+import { ConnectionError } from "./errors.js";
+import { messageOf, oneLine } from "./text.js";
 
 /** A running server. It does not keep this process alive. */
 export interface ServerProcess {

@@ -1,10 +1,10 @@
 import { ConfigError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { oneLine } from "../core/text.js";
-import { safeToolName } from "../tool/names.js";
-import type { Tool, ToolResult } from "../tool/tool.js";
 import { renamingNote } from "./declare.js";
+import { safeToolName } from "./names.js";
 import type { AdaptedSchema } from "./schema.js";
+import type { Tool, ToolResult } from "./tool.js";
 
 /** The input schema of each `execute` that checks its own arguments, so that a toolkit need not do it again. */
 export const ownChecks = new WeakMap<Tool["execute"], AdaptedSchema>();

@@ -1,0 +1,36 @@
+/** The kinds of body, from the most to the least useful to a typed client. */
+export const MEDIA_KINDS = ["json", "form", "multipart", "text", "file"] as const;
+
+/** How a body is written and read. */
+export type MediaKind = (typeof MEDIA_KINDS)[number];
+
+/** A media type in lower case, without its parameters. */
+export function essence(mediaType: string): string {
+  return mediaType.replace(/;.*/s, "").trim().toLowerCase();
+}
+
+/** The kind of body that a media type stands for. */
+export function mediaKind(mediaType: string): MediaKind {
+  const type = essence(mediaType);
+  if (/[/+]json$/.test(type)) return "json";
+  if (type === "application/x-www-form-urlencoded") return "form";
+  if (type.startsWith("multipart/")) return "multipart";
+  return /^text\/|^application\/(.*\+)?(x-)?(xml|yaml|ndjson|jsonl|javascript|jwt)$/.test(type) ? "text" : "file";
+}
+
+/** The media type of bytes that have no other. */
+export const BYTES = "application/octet-stream";
+
+/** Someone else's media type if it is fit for a header, else that of plain bytes. */
+export function headerSafe(mediaType: string): string {
+  return /^[\x20-\x7e]+$/.test(mediaType) ? mediaType : BYTES;
+}
+
+/** The decoder for a text's declared character set, or `undefined` where the platform has none. */
+export function decoderFor(type: string): InstanceType<typeof TextDecoder> | undefined {
+  try {
+    return new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,1 @@
+export { type SubAgent, type SubAgentOptions, subAgent } from "./sub-agent.js";
