@@ -92,7 +92,9 @@ function isFrom({ own }: Snapshot, source: Source): boolean {
 function predecessor(held: Snapshot[], target: Target, name: string): Snapshot | undefined {
   const holder = held.find(({ own }) => pascalCase(own.name).toLowerCase() === pascalCase(name).toLowerCase());
   if (!holder) return undefined;
-  const configured = target.peer && target.configs.some(({ recorded }) => recorded === holder.config) && holder.named;
+  const listing = target.configs.find(({ peers }) => peers.some((peer) => peer === target.peer));
+  // toolnexus.json outranks any snapshot; another config file only those that came from it.
+  const configured = listing && [undefined, holder.config].includes(listing.recorded);
   const same = configured || target.snapshot === holder || isFrom(holder, target.source);
   if (same && holder.own.name === name) return holder;
   const { name: owner, source = {} } = holder.own;
@@ -105,15 +107,20 @@ function predecessor(held: Snapshot[], target: Target, name: string): Snapshot |
 }
 
 /** The name of a peer's files, and whether the user chose it. */
-function nameOf(target: Target, own: string, option: string | undefined, held: Snapshot[]) {
+function nameOf(target: Target, { name: own, operations }: Contract, option: string | undefined, held: Snapshot[]) {
   const { peer, snapshot, source } = target;
   const given = option !== undefined && !(peer && sameName(peer.name, option)) ? option : undefined;
   if (given !== undefined) checkName(given);
   else if (snapshot) return { name: snapshot.own.name, named: snapshot.named };
   const chosen = given ?? configuredName(target);
   if (chosen !== undefined) return { name: chosen, named: peer !== undefined || chosen !== own || undefined };
-  // A peer that has renamed itself keeps its files.
-  return { name: held.find((each) => !each.named && isFrom(each, source))?.own.name ?? own, named: undefined };
+  // A peer that has renamed itself keeps its files. One with no operation in common has only taken over the address.
+  const wireNames = new Set(operations.map(({ name }) => name));
+  const earlier = held.filter((each) => !each.named && isFrom(each, source)).map((each) => each.own);
+  const same =
+    earlier.find(({ name }) => name === own) ??
+    earlier.find((each) => each.operations.some(({ name }) => wireNames.has(name)));
+  return { name: same?.name ?? own, named: undefined };
 }
 
 async function fromSources(project: Project, options: GenerateOptions): Promise<Fresh[]> {
@@ -128,7 +135,7 @@ async function fromSources(project: Project, options: GenerateOptions): Promise<
     if (options.only && !names.some(matcher(options.only))) return;
     const target = { ...found, source: withAdditions(found.source, options) };
     const held = [...Array.from(made.values(), ({ snapshot }) => snapshot), ...project.snapshots];
-    const { name, named } = nameOf(target, read.contract.name, options.name, held);
+    const { name, named } = nameOf(target, read.contract, options.name, held);
     const only = options.only ?? target.snapshot?.only;
     if (!only) selectNames(names, findSettings(target.configs, name).filter, name);
     const config = target.configs.findLast(({ recorded }) => recorded !== undefined)?.recorded;

@@ -7,6 +7,7 @@ import { ConfigError } from "../runtime/core/errors.js";
 import { expand } from "../runtime/core/expand.js";
 import { defined } from "../runtime/core/json.js";
 import { suggestion } from "../runtime/core/options.js";
+import { isSecretName } from "../runtime/core/secrets.js";
 import { oneLine } from "../runtime/core/text.js";
 import { parseSource } from "../runtime/discover/source.js";
 import { type ConfigFile, configsOf, findPeer, type Project, portablePath, readConfig } from "./project.js";
@@ -48,9 +49,11 @@ export function withAdditions(source: Source, { headers, allowOrigins }: Additio
 
 /** Whether two sources name one peer, however each is spelt and whatever credentials go with it. */
 export function sameSource(a: Source = {}, b: Source = {}): boolean {
-  const identity = ({ url, file, command, args = [] }: Source) => {
-    const base = url?.replace(/\/\/[^/]*@/, "//").replace(/(\/\.well-known\/agent(-card)?\.json|\/+)?([?#].*)?$/, "");
-    return JSON.stringify(base ?? (file === undefined ? [command, ...args] : resolve(file)));
+  const identity = ({ url, file, command, args = [], cwd = "." }: Source) => {
+    if (url === undefined) return JSON.stringify(file === undefined ? [resolve(cwd), command, ...args] : resolve(file));
+    const [address = "", query] = url.replace(/\/\/[^/]*@/, "//").split(/[?#]/);
+    const base = address.replace(/\/\.well-known\/agent(-card)?\.json$|\/+$/, "");
+    return JSON.stringify([base, [...new URLSearchParams(query)].filter(([name]) => !isSecretName(name))]);
   };
   return identity(a) === identity(b);
 }

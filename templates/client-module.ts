@@ -66,8 +66,10 @@ function credential(scheme: SecurityScheme): [type: string, about: string] {
 }
 
 /** The options that say where a peer is, if its contract does not: one of them is then required. */
-export function addressOptions({ protocol, source, a2a, http }: Contract): string[] {
-  if (source?.deployment ?? source?.url ?? source?.command ?? a2a?.endpoints[0] ?? http?.baseUrl) return [];
+export function addressOptions({ protocol, source, a2a, mcp, http }: Contract): string[] {
+  // The URL of a saved tool list is not that of its server.
+  const url = protocol === "mcp" && !mcp ? undefined : source?.url;
+  if (source?.deployment ?? url ?? source?.command ?? a2a?.endpoints[0] ?? http?.baseUrl) return [];
   return protocol === "mcp" ? ["url", "command"] : ["url"];
 }
 

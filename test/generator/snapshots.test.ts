@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { staleFiles } from "../../generator/output.js";
 import { openProject } from "../../generator/project.js";
+import { fakeServer } from "../support/http.js";
 import { tempDir, writeFiles } from "../support/project.js";
 import { card, contents, generateIn } from "./support.js";
 
@@ -68,6 +69,16 @@ test("only leaves out the definitions that no kept operation uses", async () => 
   expect(await stale(dir)).toEqual([]);
   writeFiles(dir, { "generated/pets.ts": contents(dir)["pets.ts"].replace("= string", "= number") });
   expect(await stale(dir)).toHaveLength(1);
+});
+
+test("another peer at a known address does not replace the first", async () => {
+  const { url } = await fakeServer(({ path }) => card(path.slice(-1)));
+  const dir = tempDir();
+  for (const name of ["a", "b"]) await generateIn(dir, { sources: [`${url}/card.json?agent=${name}`] });
+  for (const name of ["c", "d"]) await generateIn(dir, { document: card(name, `skill-${name}`) });
+  expect(contents(dir)["index.ts"].match(/create\w+/g)).toEqual(
+    ["A", "B", "C", "D"].map((name) => `create${name}Client`),
+  );
 });
 
 test("only keeps the operations that fit", async () => {
