@@ -6,7 +6,7 @@ import { MAX_DEPTH } from "../core/limits.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { JsonSchema, SchemaObject } from "./contract.js";
 import { repairKeywords } from "./repair.js";
-import { mapSubschemas, pointerKeys, resolveRef } from "./schema.js";
+import { mapSubschemas, pointerKeys, resolveRef, walkSchema } from "./schema.js";
 
 /**
  * Checks a JSON value, and returns what is wrong with it, or `undefined` if it fits. Throws a `ValidationError`
@@ -17,6 +17,8 @@ export type Check = (value: unknown) => string | undefined;
 const CHECK_MS = 1000;
 const CHECK_MS_PER_CHARACTER = 0.001;
 const SHOWN = 3;
+// A part of a value meets each schema of the written-out form at most once, so this many bound the work.
+const FEW_SCHEMAS = 10_000;
 const VALIDATOR_OPTIONS = { draft: "2020-12", formatAssertions: false } as const;
 // Anchored, with no group or choice and at most one repeat: such a pattern cannot backtrack far.
 const PLAIN_PATTERN = /^\^[^*+?{(|]*(?:(?:[*+]|\{\d+,?\d*\})[^*+?{(|]*)?$/;
@@ -45,7 +47,7 @@ interface Prepared {
 
 /** The 2020-12 copy that the validator gets, without the faults that it throws on and generated types widen. */
 function prepare(start: JsonSchema, root: JsonSchema, open: boolean): Prepared {
-  const seen = { ref: false, choice: false, pattern: false };
+  const seen = { choice: false, pattern: false };
   const copy = (schema: JsonSchema, opened: boolean): JsonSchema => {
     if (!isObject(schema)) return schema;
     const own = repairKeywords({ ...schema, $defs: undefined, definitions: undefined });
@@ -67,12 +69,24 @@ function prepare(start: JsonSchema, root: JsonSchema, open: boolean): Prepared {
     if (target === undefined) return;
     if (!targets.has(target)) targets.set(target, targets.size);
     schema.$ref = String(targets.get(target));
-    seen.ref = true;
   };
   const schema = copy(start, open);
   const copies: Prepared["targets"] = {};
   for (const [target, index] of targets) copies[index] = copy(target, open);
-  return { schema, targets: copies, slow: seen.pattern || (seen.ref && seen.choice) };
+  const multiplies = seen.choice && expandedCount(schema, copies, new Map()) > FEW_SCHEMAS;
+  return { schema, targets: copies, slow: seen.pattern || multiplies };
+}
+
+/** How many schemas `schema` comes to with its references written out: endless where it is recursive. */
+function expandedCount(schema: unknown, targets: Prepared["targets"], counts: Map<unknown, number>): number {
+  let count = counts.get(schema) ?? 0;
+  if (count > 0) return count;
+  counts.set(schema, Number.POSITIVE_INFINITY);
+  walkSchema(schema, ({ $ref }) => {
+    count += 1 + (typeof $ref === "string" ? expandedCount(targets[$ref], targets, counts) : 0);
+  });
+  counts.set(schema, count);
+  return count;
 }
 
 function allowNewKeys(schema: SchemaObject): void {

@@ -3,6 +3,9 @@ import { tryJson } from "./json.js";
 import { MAX_REPLY_BYTES, MiB } from "./limits.js";
 import { messageOf, oneLine } from "./text.js";
 
+// The parser's own default, 100 uses of one anchor, is less than an ordinary OpenAPI document has.
+const MAX_ALIASES = 100_000;
+
 const FILE_FAULTS: Record<string, string> = {
   ENOENT: "there is no such file. Check the path",
   EISDIR: "it is a folder, not a file",
@@ -45,6 +48,18 @@ export async function parseJson(text: string, name: string): Promise<unknown> {
   throw new ConfigError("source", `${name} is not valid JSON: ${what} at ${place}.`);
 }
 
+/** About how long a value is as JSON. An object that aliases share is measured once, and one inside itself is endless. */
+function expandedSize(value: unknown, sizes: Map<object, number>): number {
+  if (typeof value !== "object" || value === null) return String(value).length + 1;
+  let size = sizes.get(value);
+  if (size === undefined) {
+    sizes.set(value, Number.POSITIVE_INFINITY);
+    size = Object.entries(value).reduce((sum, [key, item]) => sum + key.length + expandedSize(item, sizes), 2);
+    sizes.set(value, size);
+  }
+  return size;
+}
+
 /** Parses a document as JSON where it opens like JSON, else as YAML. */
 export async function parseDocument(text: string, name: string): Promise<unknown> {
   if (text.trim() === "") throw new ConfigError("source", `${name} is empty.`);
@@ -52,7 +67,14 @@ export async function parseDocument(text: string, name: string): Promise<unknown
   if (/^\s*[{[/]/.test(text)) return parseJson(text, name);
   const { default: yaml } = await import("yaml");
   try {
-    return yaml.parse(text, { merge: true, logLevel: "error", uniqueKeys: false });
+    const document = yaml.parse(text, {
+      merge: true,
+      logLevel: "error",
+      uniqueKeys: false,
+      maxAliasCount: MAX_ALIASES,
+    });
+    if (expandedSize(document, new Map()) <= MAX_REPLY_BYTES) return document;
+    throw new Error(`with its aliases written out, it is larger than ${MAX_REPLY_BYTES / MiB} MiB.`);
   } catch (error) {
     throw new ConfigError(
       "source",

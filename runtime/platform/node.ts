@@ -21,15 +21,24 @@ export const storedAuth: StoredAuth = async (url) => (await import("../auth/stor
 
 let sandbox: { script: Script; context: Context } | undefined;
 
-/** Runs `work`, and throws if it takes longer than `ms`, even inside a regular expression. */
+/** Runs `work`, which must be safe to repeat, and throws if it computes for longer than `ms`, even in a regular expression. */
 export function bounded<T>(work: () => T, ms: number): T {
   if (!sandbox) {
     const vm = process.getBuiltinModule("node:vm");
     sandbox = { script: new vm.Script("work()"), context: vm.createContext() };
   }
   sandbox.context.work = work;
+  const before = process.cpuUsage();
   try {
-    return sandbox.script.runInContext(sandbox.context, { timeout: Math.ceil(ms) });
+    for (let timeout = Math.ceil(ms); ; timeout *= 2) {
+      try {
+        return sandbox.script.runInContext(sandbox.context, { timeout });
+      } catch (error) {
+        // The timeout is by the clock, which also runs while the process is starved or suspended.
+        const starved = process.cpuUsage(before).user / 1000 < ms / 2;
+        if (!starved || Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      }
+    }
   } finally {
     sandbox.context.work = undefined;
   }

@@ -63,3 +63,17 @@ it("reads the extended card only when it has credentials", async () => {
   expect(agent.calls()).toEqual([]);
   expect(Object.keys(await connect(agent.url, { auth: () => "token" }))).toEqual(["greet", "refund"]);
 });
+
+it("reads YAML that uses one anchor many times, and refuses aliases that multiply or loop", async () => {
+  const dir = tempDir();
+  const skills = Array.from({ length: 300 }, (_, i) => `  - { id: s${i}, description: *text }`).join("\n");
+  writeFiles(dir, {
+    "many.yaml": `name: &text Desk\nskills:\n${skills}`,
+    "large.yaml": `name: &text ${"x".repeat(300_000)}\nskills:\n${skills}`,
+    "loop.yaml": "skills: &loop [*loop]",
+  });
+  expect(Object.keys(await connect(join(dir, "many.yaml")))).toHaveLength(300);
+  for (const name of ["large.yaml", "loop.yaml"]) {
+    expect((await rejection(connect(join(dir, name)))).message).toMatch(/valid YAML/);
+  }
+});
