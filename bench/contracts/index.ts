@@ -76,15 +76,18 @@ async function measure(count: number): Promise<Row[]> {
     };
   try {
     await timed([url], "wrote")();
-    const same = await interleave({
-      generate() {
-        rmSync(join(cwd, "fresh"), { recursive: true, force: true });
-        return timed([url, "--out", "fresh"], "wrote")();
+    const same = await interleave(
+      {
+        generate() {
+          rmSync(join(cwd, "fresh"), { recursive: true, force: true });
+          return timed([url, "--out", "fresh"], "wrote")();
+        },
+        check: timed(["check"], "tables: unchanged"),
+        list: timed(["list", url], `search${count - 1}(input`),
+        call: timed(["call", url, "search_0", "q"], '"hits": 7'),
       },
-      check: timed(["check"], "tables: unchanged"),
-      list: timed(["list", url], `search${count - 1}(input`),
-      call: timed(["call", url, "search_0", "q"], '"hits": 7'),
-    });
+      count > 1000 ? 3 : undefined,
+    );
     results["tools/list"] = { tools: toolsOf(count, true) };
     const broken = timed(["check"], 'src/file190.ts:2  search0(): "filter.is" is now required', 1);
     const { breaking } = await interleave({ breaking: broken }, quick ? 1 : 3);

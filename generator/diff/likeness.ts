@@ -10,7 +10,7 @@ const EACH_ITEM = { each: "[]" };
 const EACH_KEY = { each: ".*" };
 /** The keywords that hold schemas, and where in a value those apply. */
 const SCHEMAS: Record<string, Step | undefined> = {
-  ...{ items: EACH_ITEM, prefixItems: EACH_ITEM, additionalItems: EACH_ITEM, unevaluatedItems: EACH_ITEM },
+  ...{ items: EACH_ITEM, prefixItems: EACH_ITEM, unevaluatedItems: EACH_ITEM },
   ...{ contains: EACH_ITEM, additionalProperties: EACH_KEY, unevaluatedProperties: EACH_KEY, propertyNames: undefined },
   ...{ allOf: undefined, anyOf: undefined, oneOf: undefined, not: undefined, if: undefined, else: undefined },
   // biome-ignore lint/suspicious/noThenProperty: it is a keyword of JSON Schema.
@@ -19,7 +19,7 @@ const SCHEMAS: Record<string, Step | undefined> = {
 const NAMED_SCHEMAS = ["properties", "patternProperties", "dependentSchemas", "dependencies"];
 const UNORDERED = ["type", "enum", "required"];
 const CONSTRAINTS = new Set([
-  ...[...Object.keys(SCHEMAS), ...NAMED_SCHEMAS, ...UNORDERED, "const", "nullable", "pattern", "format", "multipleOf"],
+  ...[...Object.keys(SCHEMAS), ...NAMED_SCHEMAS, ...UNORDERED, "const", "pattern", "format", "multipleOf"],
   ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"],
   ...["minItems", "maxItems", "uniqueItems", "minContains", "maxContains"],
   ...["minProperties", "maxProperties", "dependentRequired"],

@@ -64,10 +64,9 @@ function boundOf(parts: Nodes, keywords: string[], sign: 1 | -1): Bound | undefi
   for (const { schema } of parts) {
     for (const keyword of keywords) {
       const exclusive = keyword.startsWith("exclusive");
-      // In draft 4, the exclusive keyword is a flag on the other one.
-      const given = exclusive && schema[keyword] === true ? schema[keywords[0] as string] : schema[keyword];
-      const written = typeof given === "string" || typeof given === "number" ? Number(given) : Number.NaN;
-      if (Number.isNaN(written) || (keywords.length === 1 && sign === 1 && written <= 0)) continue;
+      const written = schema[keyword];
+      // No length or count is below zero.
+      if (typeof written !== "number" || (keywords.length === 1 && sign === 1 && written === 0)) continue;
       const bound = { keyword, written, strictness: written * sign, exclusive };
       if (isStricter(bound, strictest)) strictest = bound;
     }

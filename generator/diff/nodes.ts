@@ -1,10 +1,12 @@
 import type { JsonSchema, SchemaObject } from "../../runtime/contract/contract.js";
+import { repairKeywords } from "../../runtime/contract/repair.js";
 import { isSchema, pointerKeys, resolveRef } from "../../runtime/contract/schema.js";
 import { asObject } from "../../runtime/core/json.js";
 
 /** A schema, with the document in which its references are looked up. */
 export interface Node {
   id: number;
+  /** Its own keywords as the validator reads them: in draft 2020-12, and without any that are malformed. */
   schema: SchemaObject;
   document: SchemaDocument;
 }
@@ -19,11 +21,13 @@ let count = 0;
 /** One root schema: an operation's input or output, or a contract's shared definitions. */
 export class SchemaDocument {
   readonly root: Node;
+  readonly #written: JsonSchema;
   readonly #shared: SchemaDocument | undefined;
   readonly #nodes = new Map<SchemaObject, Node>();
   readonly #targets = new Map<string, Node | undefined>();
 
   constructor(root: JsonSchema, shared?: SchemaDocument) {
+    this.#written = root;
     this.#shared = shared;
     this.root = this.node(root);
   }
@@ -34,7 +38,7 @@ export class SchemaDocument {
     const schema = given === true ? ALWAYS : given === false ? NEVER : given;
     let node = this.#nodes.get(schema);
     if (!node) {
-      node = { id: count++, schema, document: this };
+      node = { id: count++, schema: repairKeywords(schema), document: this };
       this.#nodes.set(schema, node);
     }
     return node;
@@ -46,7 +50,7 @@ export class SchemaDocument {
     const { schema } = this.root;
     const [folder, name = ""] = pointerKeys(ref) ?? [];
     const isShared = this.#shared && folder === "$defs" && !Object.hasOwn(asObject(schema.$defs), name);
-    const own = isShared ? undefined : resolveRef(schema, ref);
+    const own = isShared ? undefined : resolveRef(this.#written, ref);
     const target = isShared ? this.#shared.resolve(ref) : own === undefined ? undefined : this.node(own);
     this.#targets.set(ref, target);
     return target;

@@ -51,17 +51,9 @@ const MEMBER_KEYWORDS: Partial<Record<JsonType, string[]>> = {
   object: ["properties", "required", "additionalProperties", "patternProperties", "propertyNames"],
   array: ["items", "prefixItems"],
 };
-const TYPE_NAMES: unknown[] = [...TYPES, "integer"];
 
 function typeOf(value: unknown): JsonType {
   return value === null ? "null" : Array.isArray(value) ? "array" : (typeof value as JsonType);
-}
-
-/** The types that a schema names, or `undefined` where it names none, or one that does not exist. */
-function namedTypes({ schema }: Node): unknown[] | undefined {
-  const names = [schema.type].flat();
-  if (!names.every((name) => TYPE_NAMES.includes(name))) return undefined;
-  return schema.nullable === true && typeof schema.type === "string" ? [...names, "null"] : names;
 }
 
 function hasMembers(parts: Nodes, type: JsonType): boolean {
@@ -114,7 +106,7 @@ export class Shapes {
 
   #shape({ parts, exclusive }: Alternative, type: JsonType): Shape | undefined {
     this.#budget.spend(parts.length);
-    const named = parts.map(namedTypes).filter((names) => names !== undefined);
+    const named = parts.flatMap(({ schema }) => (schema.type === undefined ? [] : [[schema.type].flat()]));
     if (!named.every((names) => names.includes(type) || (type === "number" && names.includes("integer"))))
       return undefined;
     const lists = parts.flatMap(({ schema }) => [
@@ -146,7 +138,6 @@ export class Shapes {
     const { schema } = node;
     const groups = CONDITIONS.filter((condition) => (condition.type ?? type) === type).map(({ keywords }) => keywords);
     if (type === "object" || type === "array") groups.push(["enum"], ["const"]);
-    if (schema.type !== undefined && !namedTypes(node)) groups.push(["type"]);
     if (refOf(node) !== undefined && !targetOf(node)) groups.push(["$ref"], ["$dynamicRef"]);
     const conditions = groups.flatMap((keywords) => {
       const keyword = keywords[0] as string;

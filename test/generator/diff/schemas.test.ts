@@ -227,7 +227,6 @@ describe("what cannot be judged is breaking, on both sides", () => {
     ],
     ["a reference to another document", { $ref: "a.json" }, { $ref: "b.json" }],
     ["an object as a constant", { const: { a: 1 } }, { const: { a: 2 } }],
-    ["a type that does not exist", { type: "int" }, { type: "str" }],
   ])("%s", (_, before, after) => {
     for (const line of both(before, after)) expect(line).toMatch(/^breaking: /);
   });
@@ -249,6 +248,7 @@ describe("rewriting is no change", () => {
       { anyOf: [{ ...string, description: "x" }, { type: "null" }] },
       { type: ["null", "string"], description: "x" },
     ],
+    ["slips that the validator passes over", { type: "STRING", enum: [], maxLength: "5" }, string],
     ["nullable", { ...string, nullable: true }, { type: ["string", "null"] }],
     [
       "an exclusive bound of draft 4",
