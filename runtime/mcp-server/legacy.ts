@@ -83,10 +83,20 @@ export class LegacyHttp {
       // In a session, hanging up does not cancel. Outside one it is the only way to.
       if (!session) for (const id of ids) this.#board.cancel(id);
     });
-    const visit = { caller, headers, presence, reply, session: session?.id, capabilities: session?.capabilities };
-    const ids = requests.map((message) =>
-      this.#board.dispatch(message, { ...visit, id: message.id, scope: new Scope() }),
-    );
+    const capabilities = session?.capabilities;
+    const ids = requests.map((message) => {
+      const ticket = {
+        id: message.id,
+        reply,
+        headers,
+        caller,
+        scope: new Scope(),
+        session: session?.id,
+        presence,
+        capabilities,
+      };
+      return this.#board.dispatch(message, ticket);
+    });
   }
 
   #listen({ id }: Session, { headers }: IncomingMessage, response: ServerResponse): void {

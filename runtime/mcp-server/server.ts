@@ -1,4 +1,10 @@
-import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
+import {
+  type BaseContext,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import { suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
 import { NO_VALIDATOR } from "../mcp/no-validator.js";
@@ -65,6 +71,11 @@ export class ToolkitServer extends Server {
   /** The SDK's wrapper checks a call a second time and has its own way to ask, and `Calls` needs neither. */
   protected override _wrapHandler(...[method, handler]: Parameters<Server["_wrapHandler"]>) {
     return method === "tools/call" ? handler : super._wrapHandler(method, handler);
+  }
+
+  /** The helpers that the SDK adds to each request's context are not used. */
+  protected override buildContext(context: BaseContext): ServerContext {
+    return context as ServerContext;
   }
 
   /** Makes it answer in 2026-07-28, as the SDK's own entry points do for the servers that they make. */

@@ -1,8 +1,10 @@
-import { ProtocolError } from "../core/errors.js";
+import { LimitError, ProtocolError } from "../core/errors.js";
 import { asObject, type JsonObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import type { Delivery } from "./channel.js";
+
+const MAX_OPEN_QUESTIONS = 100;
 
 /** An `elicitation/create` that a legacy server sent while a call was under way. */
 export interface Question {
@@ -40,6 +42,11 @@ export class Exchange implements Delivery {
   }
 
   ask(question: Question): void {
+    if (this.questions.length >= MAX_OPEN_QUESTIONS) {
+      const message = `The server asks more than ${MAX_OPEN_QUESTIONS} questions at once.`;
+      this.scope.abort(new LimitError("limit", message, { outcome: "unknown" }));
+      return;
+    }
     this.questions.push(question);
     this.askedAt = performance.now();
     this.onQuestion?.();

@@ -88,10 +88,12 @@ describe("what belongs to a caller", () => {
     const [{ url }, other] = [await served(toolkit, { auth }), await served(toolkit, { auth })];
     const ann = await legacySession(url, as("ann"));
     expect(textOf((await (await post(other.url, call("who"), ann)).json()).result)).toBe("ann");
+    expect((await post(other.url, call("who"), { ...ann, ...as("bob") })).status).toBe(404);
     for (const method of ["POST", "GET", "DELETE"]) {
       const init = method === "POST" ? {} : { method, body: undefined };
       expect((await post(url, call("who"), { ...ann, ...as("bob") }, init)).status).toBe(404);
     }
+    expect((await post(url, call("who"), ann)).status).toBe(200);
     expect((await fetch(url, { method: "DELETE", headers: ann })).status).toBe(204);
     expect((await post(url, call("who"), ann)).status).toBe(404);
   });
@@ -192,6 +194,14 @@ describe("the handler alone", () => {
       expect((await modernCall(url, params, headers)).error.code).toBe(-32020);
     }
     expect(textOf((await modernCall(url, params, { "mcp-param-region": "=?base64?ZXU=?=" })).result)).toBe("eu");
+  });
+
+  test("refuses a call of 2026-07-28 whose _meta is faulty, with 400", async () => {
+    const { url } = await mounted();
+    const params = { name: "who", _meta: { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } };
+    const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "who" };
+    const response = await post(url, { ...call("who"), params }, headers);
+    expect([response.status, (await response.json()).error.code]).toEqual([400, -32602]);
   });
 
   test("outside a session, hanging up cancels", async () => {

@@ -339,6 +339,17 @@ describe("questions", () => {
     expect(fake.calls()).toHaveLength(2);
   });
 
+  test("a flood of questions is refused", async () => {
+    const fake = await onCall((_, response) => {
+      const question = (id) => `data: ${JSON.stringify({ jsonrpc: "2.0", id, ...form("Sure?", {}) })}\n\n`;
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      response.write(Array.from({ length: 101 }, (_, id) => question(id)).join(""));
+      return response;
+    });
+    const server = await client(fake.url, { waitFor: () => true });
+    expect(await rejection(server.work())).toMatchObject({ code: "limit", outcome: "unknown" });
+  });
+
   test("an open question is answered once, and is canceled where waitFor throws", async () => {
     const fake = await onCall((_, response) => {
       eventStream(response)({ id: "q", ...form("Sure?", {}) });
