@@ -1,4 +1,4 @@
-import { asObject, isObject } from "../core/json.js";
+import { asObject, asText, asTexts, isObject } from "../core/json.js";
 import type { JsonSchema, SchemaObject } from "./contract.js";
 
 const HOLDS_SCHEMAS = new Set([
@@ -66,24 +66,31 @@ export function pointerKeys(ref: string): string[] | undefined {
     .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
+const indexes = new WeakMap<object, Map<unknown, SchemaObject>>();
+
+/** The first schema inside `within` that has this `$id`, or as `#name` this anchor. */
+function named(within: unknown, name: string): SchemaObject | undefined {
+  if (!isObject(within)) return undefined;
+  const known = indexes.get(within);
+  if (known) return known.get(name);
+  const index = new Map<unknown, SchemaObject>();
+  walkSchema(within, (schema) => {
+    const anchors = asTexts([schema.$anchor, schema.$dynamicAnchor]).map((anchor) => `#${anchor}`);
+    for (const key of [asText(schema.$id)?.replace(/#$/, ""), ...anchors]) if (!index.has(key)) index.set(key, schema);
+  });
+  indexes.set(within, index);
+  return index.get(name);
+}
+
 /**
  * What `ref` names inside `root`, by JSON pointer, `$anchor` or `$id`. A dangling or external reference gives
  * `undefined`: nothing is ever fetched.
  */
 export function resolveRef(root: JsonSchema, ref: string): JsonSchema | undefined {
   const [id = "", fragment = ""] = ref.split("#");
-  const find = (within: unknown, matches: (schema: SchemaObject) => boolean) => {
-    let found: SchemaObject | undefined;
-    walkSchema(within, (schema) => {
-      if (!found && matches(schema)) found = schema;
-    });
-    return found;
-  };
-  let target: unknown = id === "" ? root : find(root, (schema) => schema.$id === id || schema.$id === `${id}#`);
+  let target: unknown = id === "" ? root : named(root, id);
   const keys = pointerKeys(`#${fragment}`);
-  if (!keys) {
-    return find(target, (s) => s.$anchor === fragment || s.$dynamicAnchor === fragment || s.$id === `#${fragment}`);
-  }
+  if (!keys) return named(target, `#${fragment}`);
   for (const key of keys) {
     if (typeof target !== "object" || target === null || !Object.hasOwn(target, key)) return undefined;
     target = (target as SchemaObject)[key];

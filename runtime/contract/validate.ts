@@ -6,7 +6,7 @@ import { MAX_DEPTH } from "../core/limits.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { JsonSchema, SchemaObject } from "./contract.js";
 import { repairKeywords } from "./repair.js";
-import { mapSubschemas, pointerKeys, resolveRef, walkSchema } from "./schema.js";
+import { mapSubschemas, pointerKeys, resolveRef } from "./schema.js";
 
 /**
  * Checks a JSON value, and returns what is wrong with it, or `undefined` if it fits. Throws a `ValidationError`
@@ -17,8 +17,8 @@ export type Check = (value: unknown) => string | undefined;
 const CHECK_MS = 1000;
 const CHECK_MS_PER_CHARACTER = 0.001;
 const SHOWN = 3;
-// A part of a value meets each schema of the written-out form at most once, so this many bound the work.
-const FEW_SCHEMAS = 10_000;
+const FREE_REFS = 100_000;
+const REFS_PER_CHARACTER = 10;
 const VALIDATOR_OPTIONS = { draft: "2020-12", formatAssertions: false } as const;
 // Anchored, with no group or choice and at most one repeat: such a pattern cannot backtrack far.
 const PLAIN_PATTERN = /^\^[^*+?{(|]*(?:(?:[*+]|\{\d+,?\d*\})[^*+?{(|]*)?$/;
@@ -41,52 +41,46 @@ interface Prepared {
   schema: JsonSchema;
   /** What each `$ref` names. */
   targets: Record<string, JsonSchema>;
-  /** A check may take longer than the value's size explains. */
-  slow: boolean;
+  /** Some pattern may backtrack for longer than the value's size explains. */
+  backtracks: boolean;
 }
 
-/** The 2020-12 copy that the validator gets, without the faults that it throws on and generated types widen. */
-function prepare(start: JsonSchema, root: JsonSchema, open: boolean): Prepared {
-  const seen = { choice: false, pattern: false };
+/** The 2020-12 copy that the validator gets. `onRef` is called each time that it follows a reference. */
+function prepare(start: JsonSchema, root: JsonSchema, open: boolean, onRef: () => void): Prepared {
+  const prepared: Prepared = { schema: true, targets: {}, backtracks: false };
+  const numbers = new Map<JsonSchema, number>();
+  const wanted = new Map<string, [JsonSchema, boolean]>();
+  // Each reference is pointed at a copy of its target, which keeps working wherever the target stood.
+  const relink = (ref: unknown, opened: boolean) => {
+    const target = typeof ref === "string" ? resolveRef(root, ref) : undefined;
+    if (target === undefined) return undefined;
+    if (!numbers.has(target)) numbers.set(target, numbers.size);
+    const key = `${numbers.get(target)}${opened ? "+" : ""}`;
+    wanted.set(key, [target, opened]);
+    return key;
+  };
   const copy = (schema: JsonSchema, opened: boolean): JsonSchema => {
     if (!isObject(schema)) return schema;
-    const own = repairKeywords({ ...schema, $defs: undefined, definitions: undefined });
+    const own = repairKeywords({ ...schema, $defs: undefined, definitions: undefined, $dynamicRef: undefined });
     // A condition keeps its meaning only if it is not loosened.
     const result = mapSubschemas(own, (sub, keyword) => copy(sub, opened && keyword !== "not" && keyword !== "if"));
-    relink(result);
+    result.$ref = relink(schema.$ref ?? schema.$dynamicRef, opened);
     result.pattern = usablePattern(result.pattern);
     if (opened) allowNewKeys(result);
-    seen.choice ||= Boolean(result.anyOf ?? result.oneOf ?? result.allOf ?? result.if ?? result.not);
-    seen.pattern ||= Boolean(result.patternProperties) || !PLAIN_PATTERN.test(String(result.pattern ?? "^"));
+    prepared.backtracks ||= Boolean(result.patternProperties) || !PLAIN_PATTERN.test(String(result.pattern ?? "^"));
     return result;
   };
-  // Each reference is pointed at a copy of its target, which keeps working wherever the target stood.
-  const targets = new Map<JsonSchema, number>();
-  const relink = (schema: SchemaObject) => {
-    const ref = schema.$ref ?? schema.$dynamicRef;
-    const target = typeof ref === "string" ? resolveRef(root, ref) : undefined;
-    schema.$ref = schema.$dynamicRef = undefined;
-    if (target === undefined) return;
-    if (!targets.has(target)) targets.set(target, targets.size);
-    schema.$ref = String(targets.get(target));
-  };
-  const schema = copy(start, open);
-  const copies: Prepared["targets"] = {};
-  for (const [target, index] of targets) copies[index] = copy(target, open);
-  const multiplies = seen.choice && expandedCount(schema, copies, new Map()) > FEW_SCHEMAS;
-  return { schema, targets: copies, slow: seen.pattern || multiplies };
-}
-
-/** How many schemas `schema` comes to with its references written out: endless where it is recursive. */
-function expandedCount(schema: unknown, targets: Prepared["targets"], counts: Map<unknown, number>): number {
-  let count = counts.get(schema) ?? 0;
-  if (count > 0) return count;
-  counts.set(schema, Number.POSITIVE_INFINITY);
-  walkSchema(schema, ({ $ref }) => {
-    count += 1 + (typeof $ref === "string" ? expandedCount(targets[$ref], targets, counts) : 0);
-  });
-  counts.set(schema, count);
-  return count;
+  prepared.schema = copy(start, open);
+  // A map's iterator also visits the entries that are added on the way.
+  for (const [key, [target, opened]] of wanted) {
+    const copied = copy(target, opened);
+    const get = () => {
+      onRef();
+      return copied;
+    };
+    Object.defineProperty(prepared.targets, key, { get });
+  }
+  return prepared;
 }
 
 function allowNewKeys(schema: SchemaObject): void {
@@ -114,17 +108,31 @@ function describe(errors: OutputUnit[]): string {
  */
 export function createCheck(schema: JsonSchema, { open = false, root = schema } = {}): Check {
   let built: Prepared | undefined;
+  let current: { value: unknown; refs: number; allowed?: number } | undefined;
+  // References can multiply without end. The value is measured only once a check has followed many.
+  const onRef = () => {
+    if (!current || ++current.refs <= FREE_REFS) return;
+    current.allowed ??= FREE_REFS + JSON.stringify(current.value).length * REFS_PER_CHARACTER;
+    if (current.refs > current.allowed) throw new Error("its references multiply.");
+  };
   return (value) => {
     if (value === undefined) return "There is no value.";
     if (isDeeperThan(value, MAX_DEPTH)) return `The value is nested more than ${MAX_DEPTH} levels deep.`;
     try {
-      built ??= prepare(schema, root, open);
-      const { schema: prepared, targets, slow } = built;
-      const run = () => validate(value, prepared, VALIDATOR_OPTIONS, targets);
-      const result = slow ? bounded(run, CHECK_MS + JSON.stringify(value).length * CHECK_MS_PER_CHARACTER) : run();
+      built ??= prepare(schema, root, open, onRef);
+      const { schema: prepared, targets, backtracks } = built;
+      const run = () => {
+        current = { value, refs: 0 };
+        return validate(value, prepared, VALIDATOR_OPTIONS, targets);
+      };
+      const result = backtracks
+        ? bounded(run, CHECK_MS + JSON.stringify(value).length * CHECK_MS_PER_CHARACTER)
+        : run();
       return result.valid ? undefined : describe(result.errors);
     } catch (cause) {
       throw new ValidationError("invalid-schema", `The schema cannot be applied: ${oneLine(messageOf(cause))}`);
+    } finally {
+      current = undefined;
     }
   };
 }

@@ -71,3 +71,9 @@ it("adds only the shared definitions that a schema reaches", () => {
   const shared = { A: { items: { $ref: "#/$defs/B" } }, B: { items: { $ref: "#/$defs/A" } }, C: text };
   expect(Object.keys(standalone({ $ref: "#/$defs/A" }, shared).$defs)).toEqual(["A", "B"]);
 });
+
+it("does not loosen a definition that a condition refers to", () => {
+  const empty = { $ref: "#/$defs/Empty" };
+  const schema = { properties: { a: empty }, not: empty, $defs: { Empty: closed({}) } };
+  expect(createCheck(schema, { open: true })({ a: { later: 1 } })).toBeUndefined();
+});
