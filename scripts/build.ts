@@ -2,50 +2,68 @@
 import { execFile } from "node:child_process";
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, build } from "rolldown";
 import { configSchema } from "./config-schema.js";
 import { licenceNotices } from "./licences.js";
-import { mcpWithoutAjv, slimValidator, typescriptFromTsMorph } from "./plugins.js";
+import { lazyBuiltins, mcpWithoutAjv, slimValidator, typescriptFromTsMorph } from "./plugins.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 
-/** Leaves installed packages to be imported at run time, except the imports that `inline` matches. */
-function external(inline: RegExp): Plugin {
-  return {
-    name: "external",
-    setup({ onResolve }) {
-      onResolve({ filter: /^[@a-z]/ }, ({ path }) => {
-        const known = installed.some((name) => path === name || path.startsWith(`${name}/`));
-        return known && !inline.test(path) ? { path, external: true } : undefined;
-      });
+/** Bundles `input` into `dist/<name>`, with the installed packages that `inline` matches, and gives the files that went in. */
+async function bundle(name: string, input: Record<string, string>, inline: RegExp, options: BuildOptions) {
+  const { output } = await build({
+    ...options,
+    input,
+    external: (id) => !inline.test(id) && installed.some((known) => id === known || id.startsWith(`${known}/`)),
+    transform: { target: "es2023", define: { TOOLNEXUS_VERSION: JSON.stringify(manifest.version) } },
+    checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+    preserveEntrySignatures: "allow-extension",
+    output: {
+      dir: `dist/${name}`,
+      chunkFileNames: "chunks/[name]-[hash].js",
+      comments: { legal: false, jsdoc: false },
+      ...options.output,
     },
-  };
+  });
+  return output.flatMap((chunk) => (chunk.type === "chunk" ? chunk.moduleIds : []));
 }
 
 const clients = Object.fromEntries(
   ["a2a", "mcp", "http"].map((name) => [`client/${name}`, `runtime/client/${name}.ts`]),
 );
+const library = {
+  ...clients,
+  index: "runtime/index.ts",
+  generator: "generator/index.ts",
+  testing: "runtime/testing/index.ts",
+  redis: "runtime/redis/index.ts",
+};
 
-const common = {
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  target: "es2023",
-  chunkNames: "chunks/[name]-[hash]",
-  legalComments: "none",
-  metafile: true,
-  logLevel: "warning",
-  define: { TOOLNEXUS_VERSION: JSON.stringify(manifest.version) },
-} satisfies BuildOptions;
-
-const forNode = {
-  ...common,
+const forNode: BuildOptions = {
   platform: "node",
-  mainFields: ["module", "main"],
-  // Bundled CommonJS asks for Node's own modules through `require`.
-  banner: { js: 'const require = globalThis.process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
-} satisfies BuildOptions;
+  resolve: { mainFields: ["module", "main"] },
+  plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, lazyBuiltins],
+};
+// Each file costs more to load than its text does, so what nearly every run of the command needs is one.
+const EVERY_RUN = [
+  /^\0node:/,
+  /runtime.(core|contract|platform|discover|a2a).(?!lock|connect\.)/,
+  /runtime.(net.(?!undici|dispatcher)|auth.stored|config.find|mcp.tool-list)/,
+  /generator.(commands.generate|print|output|peers)\.ts/,
+];
+const forCommand: BuildOptions = {
+  ...forNode,
+  output: {
+    minify: { mangle: false },
+    codeSplitting: { groups: [{ name: "base", test: (id) => EVERY_RUN.some((pattern) => pattern.test(id)) }] },
+  },
+};
+const forWeb: BuildOptions = {
+  platform: "browser",
+  resolve: { conditionNames: ["web", "browser", "import", "default"] },
+  plugins: [slimValidator],
+};
 
 // Start-up is mostly module loading. The library inlines the parts of libraries that every call needs, and the
 // command all that it can.
@@ -55,41 +73,13 @@ const ALL_BUT_THE_LARGE = /^(?!(ts-morph|bullmq|ioredis|undici)$)/;
 
 if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: true });
 
-const declarations = promisify(execFile)(process.execPath, [
-  ...["node_modules/typescript7/bin/tsc", "-p", "scripts/tsconfig.types.json"],
+const [, ...inputs] = await Promise.all([
+  promisify(execFile)(process.execPath, ["node_modules/typescript7/bin/tsc", "-p", "scripts/tsconfig.types.json"]),
+  bundle("node", library, ON_EVERY_PATH, forNode),
+  bundle("cli", { main: "generator/main.ts" }, ALL_BUT_THE_LARGE, forCommand),
+  bundle("web", clients, /^@cfworker\//, forWeb),
 ]);
-const results = await Promise.all([
-  build({
-    ...forNode,
-    outdir: "dist/node",
-    entryPoints: {
-      ...clients,
-      index: "runtime/index.ts",
-      generator: "generator/index.ts",
-      testing: "runtime/testing/index.ts",
-      redis: "runtime/redis/index.ts",
-    },
-    plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, external(ON_EVERY_PATH)],
-  }),
-  build({
-    ...forNode,
-    outdir: "dist/cli",
-    entryPoints: { main: "generator/main.ts" },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, external(ALL_BUT_THE_LARGE)],
-  }),
-  build({
-    ...common,
-    platform: "browser",
-    conditions: ["web"],
-    outdir: "dist/web",
-    entryPoints: clients,
-    plugins: [slimValidator, external(/^@cfworker\//)],
-  }),
-]);
-await declarations;
 
 chmodSync("dist/cli/main.js", 0o755);
 writeFileSync("dist/toolnexus.schema.json", `${JSON.stringify(configSchema(), null, 2)}\n`);
-writeFileSync("dist/LICENSES.txt", licenceNotices(results.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
+writeFileSync("dist/LICENSES.txt", licenceNotices(inputs.flat()));

@@ -1,42 +1,49 @@
-import type { Plugin } from "esbuild";
+import { isBuiltin } from "node:module";
+import type { Plugin } from "rolldown";
 
-// The validator's parts that are never reached: `format` is not asserted, and `runtime/contract/validate.ts` resolves
-// references itself and always asks for 2020-12.
-const UNUSED: Record<string, string> = {
-  format: "export const format = {};",
-  dereference: "export function dereference() { throw new Error('Not bundled.'); }",
+/** A plugin that gives `code` in place of each import for which there is any. */
+function standIn(name: string, code: (source: string, importer: string) => string | undefined): Plugin {
+  const modules = new Map<string, string>();
+  return {
+    name,
+    resolveId(source, importer = "") {
+      const text = code(source, importer);
+      if (text === undefined) return undefined;
+      const id = `\0${name}:${source.replace(/^node:/, "")}`;
+      modules.set(id, text);
+      return id;
+    },
+    load: (id) => modules.get(id),
+  };
+}
+
+// `format` is not asserted, and `runtime/contract/validate.ts` resolves references itself.
+const UNREACHED: Record<string, string> = {
+  "./format.js": "export const format = {};",
+  "./dereference.js": "export function dereference() { throw new Error('Not bundled.'); }",
 };
 
-/** Leaves out more than half of the validator. */
-export const slimValidator: Plugin = {
-  name: "slim-validator",
-  setup({ onLoad }) {
-    for (const [name, contents] of Object.entries(UNUSED)) {
-      onLoad({ filter: new RegExp(`@cfworker.json-schema.dist.esm.${name}\\.js$`) }, () => ({ contents }));
-    }
-  },
-};
+/** Leaves out the half of the validator that is never reached. */
+export const slimValidator = standIn("validator", (source, importer) =>
+  /@cfworker.json-schema/.test(importer) ? UNREACHED[source] : undefined,
+);
 
 /** openapi-typescript runs on the compiler inside ts-morph, so that the user's own TypeScript does not matter. */
-export const typescriptFromTsMorph: Plugin = {
-  name: "typescript-from-ts-morph",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^typescript$/ }, ({ path }) => ({ path, namespace: "shim" }));
-    onLoad({ filter: /.*/, namespace: "shim" }, () => ({ contents: 'module.exports = require("ts-morph").ts;' }));
-  },
-};
+export const typescriptFromTsMorph = standIn("compiler", (source) =>
+  source === "typescript" ? 'module.exports = require("ts-morph").ts;' : undefined,
+);
 
 /** The MCP SDKs' platform module brings in Ajv, which is never used: values are checked by our own validator. */
-export const mcpWithoutAjv: Plugin = {
-  name: "mcp-without-ajv",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^@modelcontextprotocol\/(client|server)\/_shims$/ }, () => ({
-      path: "shims",
-      namespace: "mcp",
-    }));
-    onLoad({ filter: /.*/, namespace: "mcp" }, () => ({
-      contents: `export const CORS_IS_POSSIBLE = false, process = globalThis.process;
-        export class DefaultJsonSchemaValidator {}`,
-    }));
-  },
-};
+export const mcpWithoutAjv = standIn("mcp", (source) =>
+  /^@modelcontextprotocol\/(client|server)\/_shims$/.test(source)
+    ? `export const CORS_IS_POSSIBLE = false, process = globalThis.process;
+       export class DefaultJsonSchemaValidator {}`
+    : undefined,
+);
+
+/** Importing one of Node's modules reads all of its lazy exports, and so loads much that is never used. */
+export const lazyBuiltins = standIn("node", (source, importer) =>
+  isBuiltin(source) && !importer.startsWith("\0rolldown") && !/^(node:)?(module|process)$/.test(source)
+    ? `module.exports = globalThis.process.getBuiltinModule("${source}");`
+    : undefined,
+);
