@@ -64,6 +64,8 @@ async function perTask(ours: Served, sdk: Served): Promise<Row[]> {
     ["SendMessage", "waiting"],
     ["SendStreamingMessage", "streamed"],
   ] as const) {
+    // Both compile for some thousands of tasks on a new path, which a running server has long behind it.
+    await Promise.all([ours.tasks(method, count * 2), sdk.tasks(method, count * 2)]);
     const cpu = (server: Served) => async () => (await server.cpuDuring(() => server.tasks(method, count))) / count;
     const figures = await interleave({ ours: cpu(ours), theirs: cpu(sdk) });
     rows.push({ work: `A2A server, CPU per task, ${how}`, unit: "µs", beside, ...figures, goal: { times: 4 } });
@@ -143,7 +145,7 @@ async function soak(): Promise<Row[]> {
       ours: readings[4] as number,
       beside: `itself ${first}`,
       theirs: readings[0] as number,
-      goal: { plus: 10 },
+      ...(!quick && { goal: { plus: 10 } }),
     },
   ];
 }
