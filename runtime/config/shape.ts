@@ -116,6 +116,7 @@ const client = () =>
     maxTurns: about("The most model calls in one run.", count()),
     maxTotalTokens: about("The most tokens that one run may use.", count()),
     maxOutputTokens: about("The most tokens in one reply.", count()),
+    maxTokens: about("Another name for maxOutputTokens.", count()),
     timeout: about("Milliseconds that one run may take.", ms()),
     idleTimeout: about("Milliseconds that the provider may stay silent.", ms()),
     retries: about("How often a failed request is sent again.", z.int().check(z.nonnegative())),

@@ -16,6 +16,10 @@ const LINE_FEED = 10;
 /** Enough of a line's end to hold its random stamp. */
 const MARK_BYTES = 48;
 
+interface OwnSave extends Pick<ConversationChange, "append"> {
+  stamp: string;
+}
+
 /** What has been read of one file. */
 export class Log {
   version = 0;
@@ -31,8 +35,11 @@ export class Log {
     this.#path = path;
   }
 
-  /** Reads what was added since the last time, given the file's size. Gives the stamps of the saves that counted. */
-  async catchUp(file: FileHandle, size: number): Promise<unknown[]> {
+  /**
+   * Reads what was added since the last time, given the file's size. Gives the stamps of the saves that counted.
+   * The messages of the `own` save are kept as they were given, since the loop knows their encoding by their identity.
+   */
+  async catchUp(file: FileHandle, size: number, own?: OwnSave): Promise<unknown[]> {
     const known = this.#mark.length;
     const from = this.bytes - known;
     const buffer = Buffer.allocUnsafe(Math.max(0, size - from));
@@ -46,7 +53,7 @@ export class Log {
     const stamps: unknown[] = [];
     let start = known;
     for (let end = read.indexOf(LINE_FEED, start); end >= 0; end = read.indexOf(LINE_FEED, start)) {
-      if (end > start) stamps.push(this.#apply(read.toString("utf8", start, end).trim()));
+      if (end > start) stamps.push(this.#apply(read.toString("utf8", start, end).trim(), own));
       start = end + 1;
     }
     if (start < read.length) this.#expectTorn(read.toString("utf8", start, start + OPENING.length));
@@ -55,14 +62,15 @@ export class Log {
     return stamps;
   }
 
-  #apply(line: string): unknown {
+  #apply(line: string, own: OwnSave | undefined): unknown {
     const { format, version, append, state = null, stamp } = asObject(tryJson(line));
     if (format === undefined && !CLOSING.test(line.slice(-MARK_BYTES))) return this.#expectTorn(line);
     if (Number(format) > FORMAT) throw this.#fault("was written by a later version of toolnexus-gen. Upgrade it");
     if (!Array.isArray(append) || !(Number(version) <= this.version)) throw this.#fault();
     if (version !== this.version) return undefined;
     this.version++;
-    for (const message of append) this.messages.push(message);
+    const isOwn = own && own.stamp === stamp && own.append.every(Object.isFrozen);
+    for (const message of isOwn ? own.append : append) this.messages.push(message);
     this.state = JSON.stringify(state);
     return stamp;
   }

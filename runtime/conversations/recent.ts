@@ -29,6 +29,18 @@ export class Recent<Entry extends { bytes: number }> {
     }
   }
 
+  /** Whether `entry` could be set without dropping another. */
+  hasRoom(key: string, entry: Entry): boolean {
+    const old = this.#entries.get(key);
+    return old || this.#entries.size < this.#maxCount
+      ? this.#bytes - (old?.bytes ?? 0) + entry.bytes <= this.#maxBytes
+      : false;
+  }
+
+  *[Symbol.iterator](): Generator<[string, Entry]> {
+    for (const [key, { entry }] of this.#entries) yield [key, entry];
+  }
+
   delete(key: string): void {
     this.#bytes -= this.#entries.get(key)?.bytes ?? 0;
     this.#entries.delete(key);

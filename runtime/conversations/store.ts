@@ -18,6 +18,8 @@ export interface ConversationChange {
   append: readonly ChatMessage[];
   /** Replaces the stored state. */
   state: unknown;
+  /** Set while a run waits for an answer: a store should not drop it before this time, in milliseconds since 1970. */
+  keepUntil?: number | undefined;
 }
 
 /** Where conversations are kept. */

@@ -68,7 +68,8 @@ async function execute(run: RunContext, { id, name }: ModelCall, args: unknown):
   const { toolkit, caller, served, onEvent } = run.options;
   if (!toolkit) return failure(`There is no tool named "${oneLine(name, 100)}". Answer without tools.`);
   const resume = transcript.calls.get(id)?.resume;
-  const options: LoopCallOptions = { scope, caller, served, resume, run, hold: true };
+  const reach = run.agent ? run.agent.reach : toolkit;
+  const options: LoopCallOptions = { scope, caller, served, reach, resume, run, hold: true };
   // A tool may keep these functions past its end.
   let running = true;
   if (onEvent) options.onProgress = (progress) => running && onEvent({ ...progress, type: "tool-progress", id, name });

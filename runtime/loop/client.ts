@@ -9,11 +9,11 @@ import type { Engine } from "./context.js";
 import type { Model } from "./model.js";
 import {
   type AskRunOptions,
-  checkSettings,
   type LlmClientOptions,
   PROVIDER_OPTIONS,
   type ResumeOptions,
   type RunOptions,
+  readSettings,
 } from "./options.js";
 import type { RunEvent, RunResult } from "./result.js";
 import { resume, start } from "./start.js";
@@ -67,10 +67,11 @@ function modelOf(options: LlmClientOptions): Model {
 }
 
 function checkClient(options: LlmClientOptions): void {
-  checkSettings(options, "createClient");
-  const { hooks = {}, idleTimeout, retries = 0 } = options;
+  const { hooks = {}, idleTimeout, pauseTimeout, retries = 0 } = options;
   checkOptions(hooks, ["beforeModel", "afterModel", "beforeTool", "afterTool"], "hooks");
-  checkPositive({ idleTimeout });
+  const odd = Object.entries(hooks).find(([, hook]) => hook !== undefined && typeof hook !== "function");
+  if (odd) throw new ConfigError("usage", `The hook "${odd[0]}" must be a function.`);
+  checkPositive({ idleTimeout, pauseTimeout });
   if (!Number.isInteger(retries) || retries < 0)
     throw new ConfigError("usage", `"retries" must be a whole number, or 0.`);
 }
@@ -83,35 +84,33 @@ function checkClient(options: LlmClientOptions): void {
  * const { text } = await client.run("What is due today?", { toolkit });
  */
 export function createClient(options: LlmClientOptions): LlmClient {
-  checkClient(options);
-  const engine: Engine = { model: modelOf(options), options: { ...options }, store: openStore(options.store) };
+  const settings = { ...readSettings(options, "createClient") };
+  checkClient(settings);
+  const engine: Engine = { model: modelOf(settings), options: settings, store: openStore(options.store) };
   const client = {
     store: engine.store,
     async run(prompt: string, given: RunOptions = {}) {
-      checkSettings(given, "run");
-      return start(engine, prompt, given);
+      return start(engine, prompt, readSettings(given, "run"));
     },
     async ask(prompt: string, given: AskRunOptions = {}) {
-      checkSettings(given, "ask");
-      return start(engine, prompt, { ...given, id: given.id ?? crypto.randomUUID() });
+      return start(engine, prompt, { ...readSettings(given, "ask"), id: given.id ?? crypto.randomUUID() });
     },
     stream(prompt: string, given: RunOptions | AskRunOptions = {}) {
       const reader = new Scope();
       const work = async (emit: (event: RunEvent) => void) => {
-        checkSettings(given, "id" in Object(given) ? "ask" : "run", "stream");
+        const settings = readSettings(given, "id" in Object(given) ? "ask" : "run", "stream");
         const scope = new Scope(reader, given.scope);
         const onEvent = (event: RunEvent) => {
           given.onEvent?.(event);
           emit(event);
         };
-        const result = await start(engine, prompt, { ...given, scope, onEvent }).finally(() => scope.close());
+        const result = await start(engine, prompt, { ...settings, scope, onEvent }).finally(() => scope.close());
         emit({ type: "done", result });
       };
       return iterate(work, () => reader.abort());
     },
     async resume(id: string, given: ResumeOptions = {}) {
-      checkSettings(given, "resume");
-      return resume(engine, id, given);
+      return resume(engine, id, readSettings(given, "resume"));
     },
   } as LlmClient;
   engines.set(client, engine);

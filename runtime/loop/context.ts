@@ -3,6 +3,7 @@ import { defined, isObject } from "../core/json.js";
 import { checkOptions } from "../core/options.js";
 import type { WaitFor } from "../core/pause.js";
 import type { Scope } from "../core/scope.js";
+import type { Reach } from "../tool/tool.js";
 import type { HookContext, MetricEvent } from "./hooks.js";
 import type { Meter } from "./meter.js";
 import type { Model } from "./model.js";
@@ -23,6 +24,8 @@ export interface Delegation {
   soul: string | undefined;
   /** The run whose tool call this is, if it is one. */
   parent: RunContext | undefined;
+  /** What the outermost call's remote caller may reach. */
+  reach: Reach | undefined;
 }
 
 /** What the parts of one run share. */

@@ -38,8 +38,8 @@ async function turns(run: RunContext, answered: ReadonlySet<string | undefined>)
   const { state, messages } = transcript;
   const { system, outputSchema } = options;
   const output = outputSchema && outputOf(outputSchema);
-  if (state.end)
-    return state.end === "done" ? (await accept(run, messages.at(-1)?.content ?? "", output))?.value : undefined;
+  if (state.end === "done") return (await accept(run, messages.at(-1)?.content ?? "", output))?.value;
+  if (state.end) return transcript.hasUnsaved ? transcript.save() : undefined;
   const own = agent ? agent.soul : run.engine.options.systemPrompt;
   const prompt = [own, system, options.toolkit?.skillsPrompt(), output?.instruction].filter(Boolean).join("\n\n");
 

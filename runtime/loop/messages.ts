@@ -85,7 +85,7 @@ export function essence(mediaType: string | undefined): string {
 
 /** Text that was cut inside a character keeps half of it, for which a provider would refuse every later request. */
 export function wellFormed(text: string): string {
-  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
+  return /[\ud800-\udfff]/.test(text) ? text.replace(/\p{Surrogate}/gu, "\uFFFD") : text;
 }
 
 /** The result of `call`. */

@@ -39,6 +39,8 @@ export interface Budget {
 export interface RunSettings extends Budget {
   /** The longest reply of one turn. Default: the provider's, and 8192 for Anthropic, which requires one. */
   maxOutputTokens?: number | undefined;
+  /** Another name for `maxOutputTokens`, as in the providers' SDKs. For a whole run, see `maxTotalTokens`. */
+  maxTokens?: number | undefined;
   /** More fields for the request body, in the provider's words, such as `temperature` or `thinking`. */
   params?: JsonObject | undefined;
   /** Answers approvals, questions and sign-ins, so that the run goes on. Without an answer it ends `pending`. */
@@ -70,6 +72,8 @@ export interface LlmClientOptions extends RunSettings {
   idleTimeout?: number | undefined;
   /** Where conversations are kept: `"memory"`, which is the default, `"file:<folder>"`, or a store. */
   store?: "memory" | `file:${string}` | (string & {}) | ConversationStore | undefined;
+  /** How many milliseconds a `pending` run waits. Resumed later, it ends `incomplete`. Default: 7 days. */
+  pauseTimeout?: number | undefined;
   hooks?: Hooks | undefined;
   /** Told of each model call, retry, tool call and run. If it throws, nothing is harmed. */
   onMetric?: ((event: MetricEvent) => unknown) | undefined;
@@ -126,7 +130,7 @@ export interface ResumeOptions<S extends Schema | undefined = Schema | undefined
 }
 
 const BUDGET = ["maxTurns", "maxTotalTokens", "timeout"];
-const SETTINGS = [...BUDGET, "maxOutputTokens", "params", "waitFor"];
+const SETTINGS = [...BUDGET, "maxOutputTokens", "maxTokens", "params", "waitFor"];
 const COMMON = [...SETTINGS, ..."toolkit system outputSchema signal scope onEvent caller served store".split(" ")];
 
 /** The options that say where a provider is, which an AI SDK model has of its own. */
@@ -136,21 +140,40 @@ const KNOWN = {
   createClient: [
     ...SETTINGS,
     ...PROVIDER_OPTIONS,
-    ..."model systemPrompt stream retries idleTimeout store hooks onMetric".split(" "),
+    ..."model systemPrompt stream retries idleTimeout pauseTimeout store hooks onMetric".split(" "),
   ],
   run: [...COMMON, "files", "history"],
   ask: [...COMMON, "files", "id", "key"],
   resume: [...COMMON, "answers", "key"],
-  budget: BUDGET,
+  budget: [...BUDGET, "maxTokens"],
 };
 
-/** Throws for an unknown option, or for a setting that cannot be meant. */
-export function checkSettings(options: RunSettings, kind: keyof typeof KNOWN, what: string = kind): void {
-  if (Object(options).maxTokens !== undefined) {
-    const choice = 'Use "maxTotalTokens" for a whole run, or the client\'s "maxOutputTokens" for one reply.';
-    throw new ConfigError("usage", `Unknown option "maxTokens" for ${what}. ${choice}`);
-  }
+const KINDS = Object.entries({
+  waitFor: "function",
+  onEvent: "function",
+  onMetric: "function",
+  system: "string",
+  systemPrompt: "string",
+  params: "object",
+});
+
+/** Throws for an unknown option, or for a setting that cannot be meant. Gives them with `maxTokens` by its own name. */
+export function readSettings<T extends RunSettings>(options: T, kind: keyof typeof KNOWN, what: string = kind): T {
   checkOptions(options, KNOWN[kind], what);
-  const { maxTurns, maxTotalTokens, timeout, maxOutputTokens } = options;
-  checkPositive({ maxTurns, maxTotalTokens, timeout, maxOutputTokens });
+  // A toolkit has no keys to find fault with, and the run would go on without its tools.
+  if ("skillsPrompt" in options || "then" in options) {
+    throw new ConfigError("usage", `The options of ${what} must be a plain object, such as { toolkit }.`);
+  }
+  for (const [name, type] of KINDS) {
+    const value: unknown = Reflect.get(options, name);
+    if (value !== undefined && typeof value !== type)
+      throw new ConfigError("usage", `"${name}" must be of type ${type}.`);
+  }
+  const { maxTurns, maxTotalTokens, timeout, maxOutputTokens, maxTokens } = options;
+  checkPositive({ maxTurns, maxTotalTokens, timeout, maxOutputTokens, maxTokens });
+  if (maxTokens === undefined) return options;
+  // A budget is about whole runs.
+  const name = kind === "budget" ? "maxTotalTokens" : "maxOutputTokens";
+  if (options[name] !== undefined) throw new ConfigError("usage", `"maxTokens" is "${name}" in ${what}. Give one.`);
+  return { ...options, maxTokens: undefined, [name]: maxTokens };
 }

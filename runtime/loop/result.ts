@@ -5,7 +5,14 @@ import type { Usage } from "./usage.js";
 
 /** What stopped a run early: one of your limits, the model's context window, a refusal, or the provider's filter. */
 export type RunLimit =
-  "maxTurns" | "maxTotalTokens" | "timeout" | "maxOutputTokens" | "contextWindow" | "refusal" | "contentFilter";
+  | "maxTurns"
+  | "maxTotalTokens"
+  | "timeout"
+  | "pauseTimeout"
+  | "maxOutputTokens"
+  | "contextWindow"
+  | "refusal"
+  | "contentFilter";
 
 /** A call that has its result. */
 export interface ToolCallRecord {

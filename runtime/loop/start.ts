@@ -15,6 +15,8 @@ import { outputOf } from "./output.js";
 import type { RunResult } from "./result.js";
 import { conflict, Transcript } from "./transcript.js";
 
+const DEFAULT_PAUSE_TIMEOUT = 7 * 24 * 3_600_000;
+
 /** Readies a transcript for the loop, and gives the calls that it has answered. */
 type Prepare = (transcript: Transcript) => Set<string | undefined>;
 
@@ -53,6 +55,7 @@ async function enter(
     scope.check();
     release = shelf && (await takeTurnIn(shelf.store, shelf.id, scope));
     const transcript = new Transcript(scope, shelf, shelf && (await scope.race(shelf.store.load(shelf.id))));
+    if (!given.served && !agent?.parent) transcript.pauseTimeout = engine.options.pauseTimeout ?? DEFAULT_PAUSE_TIMEOUT;
     const answered = prepare(transcript);
     const { kept } = transcript.state;
     const options = kept ? { ...kept, ...defined(given) } : given;
@@ -95,6 +98,14 @@ function promptOf(prompt: string, { files, served, key }: AskRunOptions): UserMe
   };
 }
 
+/** Ends a run whose pause has waited too long, and says whether it did. */
+function expire(transcript: Transcript): boolean {
+  if (!(Date.now() > Number(transcript.state.expires))) return false;
+  closeCalls(transcript);
+  transcript.state.end = "pauseTimeout";
+  return true;
+}
+
 function isMessage(value: unknown): value is ChatMessage {
   if (!isObject(value) || typeof value.content !== "string") return false;
   return value.role === "user" || value.role === "assistant" || (value.role === "tool" && "toolCallId" in value);
@@ -116,7 +127,10 @@ export async function start(
   }
   const message = promptOf(prompt, options);
   return enter(engine, id, options, agent, (transcript) => {
-    if (key !== undefined && transcript.state.key === key) return new Set();
+    if (key !== undefined && transcript.state.key === key) {
+      expire(transcript);
+      return new Set();
+    }
     if (key !== undefined && transcript.messages.some((earlier) => earlier.role === "user" && earlier.key === key)) {
       throw conflict(id ?? "", `has gone on since the run "${oneLine(key, 100)}"`);
     }
@@ -137,7 +151,7 @@ export async function resume(
   agent?: Delegation,
 ): Promise<RunResult> {
   const { answers = {}, key } = options;
-  if (!isObject(answers))
+  if (!isObject(answers) || answers instanceof Map)
     throw new ConfigError("usage", `"answers" must be an object, keyed by the pending items' ids.`);
   return enter(engine, id ?? "", options, agent, (transcript) => {
     if (transcript.messages.length === 0)
@@ -146,6 +160,7 @@ export async function resume(
       throw conflict(id, `has gone on since the run "${oneLine(key, 100)}"`);
     if (key === undefined && transcript.state.end) throw conflict(id, "waits for nothing: its last run has ended");
     const answered = new Set<string | undefined>();
+    if (expire(transcript)) return answered;
     for (const [pendingId, answer] of Object.entries(answers)) {
       if (answer === undefined) continue;
       const call = takeAnswer(transcript, pendingId, answer);

@@ -41,6 +41,8 @@ export interface RunState {
   model?: string | undefined;
   /** How often the model was told that its answer does not fit `outputSchema`. */
   corrections: number;
+  /** While a call is paused: the time, in milliseconds since 1970, after which no answer is taken. */
+  expires?: number | undefined;
   end?: "done" | RunLimit | undefined;
   /** Until it ends: the options that `resume` need not repeat. Never `params`, which can hold a credential. */
   kept?: Pick<CommonRunOptions, "system" | "outputSchema" | "maxOutputTokens" | keyof Budget> | undefined;
@@ -69,6 +71,8 @@ export class Transcript {
   state: RunState;
   /** Absent while nothing is stored. */
   shelf: Shelf | undefined;
+  /** How long a pause waits. Absent where a served task or a calling run keeps the time. */
+  pauseTimeout: number | undefined;
   readonly #scope: Scope;
   #version: number;
   #unsaved: ChatMessage[] = [];
@@ -136,8 +140,12 @@ export class Transcript {
     const append = this.#unsaved;
     this.#unsaved = [];
     const { end, kept } = this.state;
-    const state = { ...this.state, calls: [...this.calls.values()], kept: end ? undefined : kept };
-    if (!(await store.save(id, { version: this.#version, append, state }))) {
+    const calls = [...this.calls.values()];
+    const { pauseTimeout } = this;
+    if (pauseTimeout === undefined || !calls.some(({ pause }) => pause)) this.state.expires = undefined;
+    else this.state.expires ??= Math.min(Date.now() + pauseTimeout, Number.MAX_SAFE_INTEGER);
+    const state = { ...this.state, calls, kept: end ? undefined : kept };
+    if (!(await store.save(id, { version: this.#version, append, state, keepUntil: state.expires }))) {
       throw conflict(id, "was changed by another process during this run, so this run has stopped");
     }
     this.#version++;

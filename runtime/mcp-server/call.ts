@@ -108,7 +108,14 @@ export class Calls {
   }
 
   async #execute({ tool, args, visit: { scope, caller }, request }: ToolCall, resume?: Resume): Promise<ToolResult> {
-    const result = await tool.execute(args, { scope, caller, served: true, onProgress: progressSink(request), resume });
+    const result = await tool.execute(args, {
+      scope,
+      caller,
+      served: true,
+      reach: this.#runs.toolkit,
+      onProgress: progressSink(request),
+      resume,
+    });
     if (result.pause?.kind !== "approval") return result;
     // The toolkit's `waitFor` has had its turn, and the caller gets none.
     return failure(`${tool.name} needs the operator's approval, which was not given.`, "denied");

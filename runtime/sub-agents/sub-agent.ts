@@ -11,16 +11,16 @@ import { errorCode, type RunContext } from "../loop/context.js";
 import {
   type Budget,
   type CommonRunOptions,
-  checkSettings,
   type ResumeOptions,
   type RunOptions,
+  readSettings,
 } from "../loop/options.js";
 import type { RunResult } from "../loop/result.js";
 import { resume, start } from "../loop/start.js";
 import { checkToolName } from "../tool/checks.js";
 import { pausedResult } from "../tool/result.js";
 import type { Infer, Schema } from "../tool/schema.js";
-import { scopeOf, type Tool, type ToolResult } from "../tool/tool.js";
+import { type Reach, scopeOf, type Tool, type ToolResult } from "../tool/tool.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
 import { toolkitFinder, type Uses } from "./tools.js";
 
@@ -35,7 +35,7 @@ export interface SubAgentOptions {
   /** Its model and hooks. Default: those of the run that calls it. */
   client?: LlmClient | undefined;
   /** The limits of each of its runs. Those of a calling run bind it too. */
-  budget?: Budget | undefined;
+  budget?: (Budget & { /** Here, another name for `maxTotalTokens`. */ maxTokens?: number | undefined }) | undefined;
 }
 
 /** A local agent with a transcript of its own. */
@@ -106,18 +106,18 @@ function toResult(agent: string, result: RunResult, { conversation }: Saved): To
 export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
   checkToolName(name);
   checkOptions(definition, ["does", "uses", "soul", "client", "budget"], "subAgent()");
-  const { does, soul = does, budget = {} } = definition;
+  const { does, soul = does } = definition;
   if (typeof does !== "string" || does === "") throw new ConfigError("usage", `Say in "does" what ${name} is for.`);
-  checkSettings(budget, "budget", `the budget of ${name}`);
+  const budget = readSettings(definition.budget ?? {}, "budget", `the budget of ${name}`);
   const own = definition.client && engineOf(definition.client);
   const findToolkit = toolkitFinder(name, definition.uses);
 
-  async function setUp<Options extends CommonRunOptions>(given: Options, parent?: RunContext) {
+  async function setUp<Options extends CommonRunOptions>(given: Options, parent?: RunContext, reach?: Reach) {
     const engine = own ?? parent?.engine;
     if (!engine) throw new ConfigError("usage", `${name} needs a "client" of its own, as no run calls it.`);
     if (depthOf(parent) >= MAX_NESTING) throw new LimitError("limit", `Sub-agents are nested ${MAX_NESTING} deep.`);
-    const toolkit = await findToolkit(given.toolkit, given.served, parent);
-    return { engine, options: { ...budget, ...given, toolkit }, agent: { name, soul, parent } };
+    const toolkit = await findToolkit(given.toolkit, given.served, reach);
+    return { engine, options: { ...budget, ...given, toolkit }, agent: { name, soul, parent, reach } };
   }
 
   async function call(task: string, given: LoopCallOptions): Promise<ToolResult> {
@@ -132,7 +132,7 @@ export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
       store: storeIn(saved, given.checkpoint),
       key: KEY,
     };
-    const { engine, options, agent } = await setUp(common, parent);
+    const { engine, options, agent } = await setUp(common, parent, given.reach);
     const answers = saved.asked ? { [saved.asked]: given.resume?.answer } : {};
     const id = crypto.randomUUID();
     const running = saved.conversation
@@ -158,13 +158,11 @@ export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
   return {
     name,
     async run(prompt: string, given: RunOptions = {}) {
-      checkSettings(given, "run");
-      const { engine, options, agent } = await setUp(given);
+      const { engine, options, agent } = await setUp(readSettings(given, "run"));
       return start(engine, prompt, options, agent);
     },
     async resume(id: string, given: ResumeOptions = {}) {
-      checkSettings(given, "resume");
-      const { engine, options, agent } = await setUp(given);
+      const { engine, options, agent } = await setUp(readSettings(given, "resume"));
       return resume(engine, id, options, agent);
     },
     asTool: () => tool,

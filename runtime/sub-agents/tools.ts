@@ -1,27 +1,25 @@
 import { checkList } from "../config/filter.js";
 import { ConfigError } from "../core/errors.js";
-import type { RunContext } from "../loop/context.js";
 import { perToolkit } from "../loop/model.js";
-import type { Tool } from "../tool/tool.js";
+import type { Reach, Tool } from "../tool/tool.js";
 import { createToolkit } from "../toolkit/create.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
 
 /** A sub-agent's tools. */
 export type Uses = Toolkit | readonly string[] | readonly Tool<never>[];
 
-const namesIn = (toolkit: Toolkit | undefined, test: (tool: Tool) => boolean) =>
-  (toolkit?.tools() ?? []).filter(test).map(({ name }) => name);
-
-const isBuiltin = ({ source }: Tool) => source === "builtin";
+const namesIn = (toolkit: Toolkit, test: (tool: Tool) => boolean) =>
+  toolkit
+    .tools()
+    .filter(test)
+    .map(({ name }) => name);
 
 // Views are kept, as each has its own encoded declarations.
 const remoteViews = perToolkit(() => new Map<string, Toolkit>());
 
-/** `toolkit` without the built-ins that the operator did not name for remote callers: those of the outermost run. */
-function forRemoteCaller(toolkit: Toolkit, parent: RunContext | undefined): Toolkit {
-  let outermost = parent;
-  while (outermost?.agent?.parent) outermost = outermost.agent.parent;
-  const named = namesIn(outermost?.options.toolkit, isBuiltin).filter((name) => toolkit.get(name));
+/** `toolkit` without the built-ins that the operator did not name for remote callers. */
+function forRemoteCaller(toolkit: Toolkit, reach: Reach | undefined): Toolkit {
+  const named = namesIn(toolkit, ({ name, source }) => source === "builtin" && reach?.get(name)?.source === source);
   const views = remoteViews(toolkit);
   const view = views.get(named.join()) ?? toolkit.view({ tools: ["*", ...named], remote: true });
   views.set(named.join(), view);
@@ -54,9 +52,9 @@ export function toolkitFinder(name: string, uses: Uses = []) {
       return viewOf(holder);
     };
   }
-  return async (holder: Toolkit | undefined, served: boolean | undefined, parent: RunContext | undefined) => {
+  return async (holder: Toolkit | undefined, served: boolean | undefined, reach: Reach | undefined) => {
     const found = await find(holder);
     const toolkit = found && withoutItself(found);
-    return toolkit && served ? forRemoteCaller(toolkit, parent) : toolkit;
+    return toolkit && served ? forRemoteCaller(toolkit, reach) : toolkit;
   };
 }

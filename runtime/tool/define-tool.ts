@@ -19,7 +19,10 @@ export interface ToolContext<Data = unknown> {
   readonly resumed: Resume | undefined;
   /** Tells whoever watches the call how far it has come. */
   progress(report: string | Progress): void;
-  /** Pauses the call. `run` is entered again with `resumed`, maybe in another process, so `state` must be JSON. */
+  /**
+   * Pauses the call. `run` is entered again with `resumed`, maybe in another process, so `state` must be JSON.
+   * A toolkit asks again until the answer fits `schema`.
+   */
   ask(question: string, options?: { schema?: Schema | undefined; state?: unknown }): ToolResult<never>;
   /** A result that has files, or both text and data. */
   reply(result: { text?: string | undefined; data?: Data; files?: FileData[] | undefined }): ToolResult<Data>;

@@ -19,6 +19,11 @@ export interface Progress {
   message?: string | undefined;
 }
 
+/** The tools that the operator lets a remote caller reach. */
+export interface Reach {
+  get(name: string): Tool | undefined;
+}
+
 /** What a tool may be given besides its arguments. */
 export interface ExecuteOptions {
   signal?: AbortSignal | undefined;
@@ -28,6 +33,8 @@ export interface ExecuteOptions {
   caller?: Caller | undefined;
   /** The call is on behalf of a remote caller, so its questions go to that caller and not to the operator. */
   served?: boolean | undefined;
+  /** With `served`: a sub-agent keeps only those of its built-in tools that are among these. */
+  reach?: Reach | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
   /** Set when the call is entered again: after a pause, or to find work that was under way at a crash. */
   resume?: Resume | undefined;

@@ -1,10 +1,12 @@
 // What a toolkit adds to each tool: the check of its arguments, approvals, `waitFor` and a span.
+import type { SchemaObject } from "../contract/contract.js";
 import { ToolnexusError } from "../core/errors.js";
-import { asObject, jsonForm } from "../core/json.js";
+import { asObject, isObject, jsonForm } from "../core/json.js";
 import { toPending, type WaitFor } from "../core/pause.js";
 import { Scope } from "../core/scope.js";
 import { messageOf, oneLine } from "../core/text.js";
 import { traced } from "../core/trace.js";
+import { readAnswer, readApproval } from "../tool/answer.js";
 import { invalidArguments, notRun, ownChecks } from "../tool/checks.js";
 import { restoreArguments } from "../tool/declare.js";
 import { thrownResult } from "../tool/define-tool.js";
@@ -55,6 +57,8 @@ interface Stored {
   /** The arguments that an approval covers, from the request until the call's end. */
   args?: unknown;
   inner?: unknown;
+  /** A question whose answer is to be checked. */
+  asked?: { prompt: string; schema: SchemaObject } | undefined;
 }
 
 /** For the `execute` of each guarded tool: whether a call would be left waiting for approval. It runs nothing. */
@@ -79,9 +83,19 @@ function askApproval(tool: string, args: unknown): ToolResult {
   return pausedResult({ kind: "approval", prompt, state });
 }
 
-function denial(tool: string, answer: unknown): ToolResult {
-  const reason = typeof answer === "string" && answer ? ` The answer was: ${oneLine(answer, 1000)}` : "";
+function denial(tool: string, answer: string | undefined): ToolResult {
+  const reason = answer ? ` The answer was: ${oneLine(answer, 1000)}` : "";
   return notRun("denied", `The operator denied the call of ${tool}.${reason.replace(/(?<=[^.])$/, ".")}`);
+}
+
+/** `false` declines a question that cannot take it. After any other answer that does not fit, it is asked again. */
+function unfitAnswer(state: Stored, asked: NonNullable<Stored["asked"]>, answer: unknown, problem: string): ToolResult {
+  if (answer === false) {
+    const output = `${state.tool} stopped, since its question was declined: ${asked.prompt}`;
+    return { output, isError: true, metadata: { code: "rejected", outcome: "answered" } };
+  }
+  const prompt = `${asked.prompt}\nThe last answer did not fit. ${problem}`;
+  return pausedResult({ kind: "question", prompt, schema: asked.schema, state });
 }
 
 function stoppedResult({ life }: Policy, options: ExecuteOptions): ToolResult | undefined {
@@ -122,7 +136,13 @@ export function guard(tool: Tool, policy: Policy): Tool {
     if (typeof result?.output !== "string") {
       return thrownResult(`${name} did not resolve to { output, isError, metadata }. Make it with defineTool().`);
     }
-    if (result.pause) return { ...result, pause: { ...result.pause, state: { ...kept, inner: result.pause.state } } };
+    if (result.pause) {
+      const { kind, prompt, schema, state: inner } = result.pause;
+      // Peers and sub-agents check the answers to their own questions.
+      const checked = kind === "question" && isObject(schema) && !/^(a2a|mcp|agent)$/.test(source);
+      const state: Stored = { ...kept, inner, ...(checked && { asked: { prompt, schema } }) };
+      return { ...result, pause: { ...result.pause, state } };
+    }
     return result.metadata ? result : { ...result, isError: result.isError === true, metadata: {} };
   }
 
@@ -134,11 +154,18 @@ export function guard(tool: Tool, policy: Policy): Tool {
     const stored = resume && asObject(resume.state).tool === name ? (resume.state as Stored) : undefined;
     if (stored?.approval !== undefined) {
       if (resume?.answer === undefined || !spend(policy, stored.approval)) return askApproval(name, stored.args);
-      if (resume.answer !== true) return denial(name, resume.answer);
+      const { approved, reason } = readApproval(resume.answer);
+      if (!approved) return denial(name, reason);
       return run(stored.args, { ...options, resume: undefined }, { tool: name, args: stored.args });
     }
-    const resumed = stored ? { ...options, resume: { state: stored.inner, answer: resume?.answer } } : options;
-    if (stored && "args" in stored) return run(stored.args, resumed, stored);
+    let answer = resume?.answer;
+    if (stored?.asked && answer !== undefined) {
+      const read = await readAnswer(answer, adaptJson(stored.asked.schema));
+      if (read.problem !== undefined) return unfitAnswer(stored, stored.asked, answer, read.problem);
+      answer = read.value;
+    }
+    const resumed = stored ? { ...options, resume: { state: stored.inner, answer } } : options;
+    if (stored && "args" in stored) return run(stored.args, resumed, { tool: name, args: stored.args });
 
     const args = restoreArguments(tool, given ?? {});
     if (checksItself && !policy.needsApproval) return run(args, resumed, { tool: name });

@@ -12,6 +12,7 @@ export interface PeerStatus {
   /** The peer's name, or its address while the name is unknown. */
   name: string;
   protocol: Protocol;
+  /** `failed` from when it could not be reached until it answers again. One that had connected keeps its tools. */
   state: "connected" | "failed" | "disabled";
   /** The names of its tools in the toolkit. */
   tools: string[];
@@ -25,11 +26,15 @@ interface Member extends Owner {
   spec: PeerSpec;
   opened?: OpenPeer;
   error?: unknown;
+  /** Why its last call did not reach it. */
+  lost?: string | undefined;
   tools: string[];
   retry?: NodeJS.Timeout;
 }
 
 const KINDS = { a2a: "agent", mcp: "MCP server", http: "API" };
+// What a proxy answers for a server that is gone.
+const GATEWAY_FAULTS: unknown[] = [502, 504];
 const FIRST_RETRY_MS = 2000;
 const LAST_RETRY_MS = 60_000;
 
@@ -71,10 +76,10 @@ export class Peers {
   }
 
   status(): PeerStatus[] {
-    return Array.from(this.#members, ({ spec, opened, error, tools }) => ({
+    return Array.from(this.#members, ({ spec, opened, lost, error = lost, tools }) => ({
       name: opened?.session.contract.name ?? spec.name ?? sourceLabel(spec.portable),
       protocol: spec.protocol,
-      state: !spec.enabled ? "disabled" : opened ? "connected" : "failed",
+      state: !spec.enabled ? "disabled" : opened && error === undefined ? "connected" : "failed",
       tools: [...tools],
       ...(error !== undefined && { error: messageOf(error) }),
       warnings: [...(opened?.warnings ?? [])],
@@ -133,7 +138,25 @@ export class Peers {
 
   #set(member: Member, tools: Tool[]): void {
     member.tools = tools.map(({ name }) => name);
-    this.#registry.set(member, tools);
+    this.#registry.set(
+      member,
+      tools.map((tool) => this.#watched(member, tool)),
+    );
+  }
+
+  /** `tool`, with each call showing whether its peer is still there. */
+  #watched(member: Member, tool: Tool): Tool {
+    const execute: Tool["execute"] = async (args, options) => {
+      const result = await tool.execute(args, options);
+      const { code, outcome, status } = result.isError ? result.metadata : ({} as Record<string, unknown>);
+      if (code === "unreachable" || code === "connection-lost" || GATEWAY_FAULTS.includes(status)) {
+        const isNews = member.lost === undefined;
+        member.lost = oneLine(result.output, 1000);
+        if (isNews) this.#warnLater(`The toolkit has lost ${member.label}: ${member.lost}`);
+      } else if (code === undefined || outcome === "answered") member.lost = undefined;
+      return result;
+    };
+    return { ...tool, execute };
   }
 
   /** A running toolkit is not stopped by a peer's change, and a name that is in use is never taken over. */
@@ -141,7 +164,8 @@ export class Peers {
     if (!member.opened || this.#registry.policy.life.reason) return;
     const tools = filteredTools(member.spec, member.opened.session, operations).filter(({ name }) => {
       const rival = this.#registry.rival(name, member);
-      if (rival) this.#warn(`The tool "${name}" of ${member.label} is left out, since ${rival.label} has that name.`);
+      if (rival)
+        this.#warnLater(`The tool "${name}" of ${member.label} is left out, since ${rival.label} has that name.`);
       return !rival;
     });
     this.#set(member, tools);
@@ -159,9 +183,14 @@ export class Peers {
       } catch (error) {
         await this.#shut(member);
         Object.assign(member, { opened: undefined, error, tools: [] });
-        this.#warn(`The toolkit goes on without ${member.label}: ${messageOf(error)}`);
+        this.#warnLater(`The toolkit goes on without ${member.label}: ${messageOf(error)}`);
       }
     }, ms).unref();
+  }
+
+  /** From a timer or a call, where a listener that throws would end the process or lose the call's result. */
+  #warnLater(message: string): void {
+    (async () => this.#warn(message))().catch(() => {});
   }
 
   async #drop(member: Member): Promise<void> {

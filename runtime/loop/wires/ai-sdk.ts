@@ -166,7 +166,7 @@ export function sdkModel(model: SdkLanguageModel): Model {
     throw new ConfigError("usage", `"model" must be ${wanted}.`);
   }
   const origin = `${model.provider} ${model.modelId}`;
-  const history = historyEncoder(encoder(version), origin, (messages) => messages);
+  const history = historyEncoder<unknown[]>(encoder(version), origin, [], (before, items) => before.concat(items));
   const declare = perToolkit((toolkit) =>
     toolkit.tools().map(({ name, description, inputSchema }) => ({
       type: "function",
@@ -187,7 +187,7 @@ export function sdkModel(model: SdkLanguageModel): Model {
       const options = defined({
         maxOutputTokens,
         ...params,
-        prompt: [...(system ? [{ role: "system", content: system }] : []), ...history(messages).flat()],
+        prompt: [...(system ? [{ role: "system", content: system }] : []), ...history(messages)],
         tools: tools.length > 0 ? tools : undefined,
         abortSignal: scope.signal,
       }) as never;

@@ -40,12 +40,14 @@ const blocks: ItemForms = {
 };
 
 function assembler(onDelta: OnDelta): Assembler {
-  const content = new Map<unknown, { block: JsonObject; json: string }>();
+  const content: { block: JsonObject; json: string }[] = [];
+  // Some servers give every block the same index, or none, so an index names only the latest block that has it.
+  const latest = new Map<unknown, (typeof content)[number]>();
   let message: JsonObject = {};
   let usage: JsonObject = {};
   let stopped = false;
   const addDelta = (index: unknown, delta: JsonObject) => {
-    const entry = content.get(index);
+    const entry = latest.get(index);
     if (!entry) throw invalidReply("a piece of a block that had not started");
     const { block } = entry;
     if (delta.type === "input_json_delta") entry.json += str(delta.partial_json);
@@ -64,7 +66,9 @@ function assembler(onDelta: OnDelta): Assembler {
       if (event.type === "content_block_delta") addDelta(event.index, asObject(event.delta));
       else if (event.type === "content_block_start") {
         const block = asObject(event.content_block);
-        content.set(event.index, { block, json: "" });
+        const entry = { block, json: "" };
+        content.push(entry);
+        latest.set(event.index, entry);
         if (block.type === "text") onDelta("text", str(block.text));
       } else if (event.type === "message_start" || event.type === "message_delta") {
         const {
@@ -83,9 +87,7 @@ function assembler(onDelta: OnDelta): Assembler {
     reply() {
       if (!stopped) return undefined;
       // Input that does not parse stays text, so that the model is told and the tool does not run.
-      const whole = [...content.values()].map(({ block, json }) =>
-        json.trim() ? { ...block, input: asParsed(json) } : block,
-      );
+      const whole = content.map(({ block, json }) => (json.trim() ? { ...block, input: asParsed(json) } : block));
       return { ...message, usage, content: whole };
     },
   };

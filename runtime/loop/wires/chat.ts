@@ -45,12 +45,15 @@ export const chat: Wire = {
   keyHeader: (key) => ({ authorization: `Bearer ${key}` }),
   list: "messages",
   opening: ({ system }) => (system ? [{ role: "system", content: system }] : []),
-  fields: ({ maxOutputTokens, stream, format }, mayConstrain) => ({
-    max_completion_tokens: maxOutputTokens,
+  fields: ({ maxOutputTokens, stream, format }, { mayConstrain, isCurrent }) => ({
+    // A server that does not know the newer name ignores it without a word; one that needs it says so.
+    max_completion_tokens: isCurrent ? maxOutputTokens : undefined,
+    max_tokens: isCurrent ? undefined : maxOutputTokens,
     stream_options: stream ? { include_usage: true } : undefined,
     response_format:
       format && mayConstrain ? { type: "json_schema", json_schema: { name: "answer", schema: format } } : undefined,
   }),
+  wantsCurrent: /max_completion_tokens/,
   declare: toOpenAI,
 
   user: (message) => [{ role: "user", content: contentOf(message, parts) }],

@@ -10,44 +10,48 @@ export interface Encoder {
   results(messages: ToolMessage[]): unknown[];
 }
 
-function standsAt(group: ChatMessage[], messages: readonly ChatMessage[], start: number): boolean {
-  for (let i = 1; i < group.length; i++) if (group[i] !== messages[start + i]) return false;
-  return true;
+/** Whether `messages` start with `known`, and add no result to its last turn. */
+function goesOnFrom(known: readonly ChatMessage[], messages: readonly ChatMessage[]): boolean {
+  for (let i = 0; i < known.length; i++) if (known[i] !== messages[i]) return false;
+  return messages[known.length]?.role !== "tool";
 }
 
 /**
- * Encodes conversations for one model. The whole history goes out with every turn, so each entry is encoded once
- * and kept for as long as its message lives. Only frozen messages are safe to keep.
+ * Encodes conversations for one model. The whole history goes out with every turn, so its encoding is kept for as long
+ * as its first message lives, and `extend` adds the new items to it. Only frozen messages are safe to keep.
  */
 export function historyEncoder<T>(
   encoder: Encoder,
   origin: string,
-  finish: (items: unknown[]) => T,
-): (messages: readonly ChatMessage[]) => T[] {
-  const kept = new WeakMap<ChatMessage, { group: ChatMessage[]; value: T | undefined }>();
-  const encode = (group: ChatMessage[]): unknown[] => {
-    const first = group[0] as ChatMessage;
-    if (first.role === "user") return encoder.user(first);
-    if (first.role === "tool") return encoder.results(group as ToolMessage[]);
-    const native = first.native?.from === origin ? first.native.data : undefined;
-    // Providers refuse a turn with nothing in it.
-    return first.content || first.toolCalls?.length || native ? encoder.assistant(first, native) : [];
-  };
-  return (messages) => {
-    const values: T[] = [];
+  empty: T,
+  extend: (before: T, items: unknown[]) => T,
+): (messages: readonly ChatMessage[]) => T {
+  const kept = new WeakMap<ChatMessage, { messages: readonly ChatMessage[]; value: T }>();
+  const encode = (messages: readonly ChatMessage[]): unknown[] => {
+    const items: unknown[] = [];
     for (let start = 0, end = 1; start < messages.length; start = end++) {
       const first = messages[start] as ChatMessage;
-      while (first.role === "tool" && messages[end]?.role === "tool") end++;
-      let entry = kept.get(first);
-      if (entry?.group.length !== end - start || !standsAt(entry.group, messages, start)) {
-        const group = messages.slice(start, end);
-        const items = encode(group);
-        entry = { group, value: items.length > 0 ? finish(items) : undefined };
-        if (group.every(Object.isFrozen)) kept.set(first, entry);
+      if (first.role === "user") items.push(...encoder.user(first));
+      else if (first.role === "tool") {
+        while (messages[end]?.role === "tool") end++;
+        items.push(...encoder.results(messages.slice(start, end) as ToolMessage[]));
+      } else {
+        const native = first.native?.from === origin ? first.native.data : undefined;
+        // Providers refuse a turn with nothing in it.
+        if (first.content || first.toolCalls?.length || native) items.push(...encoder.assistant(first, native));
       }
-      if (entry.value !== undefined) values.push(entry.value);
     }
-    return values;
+    return items;
+  };
+  return (messages) => {
+    const [first] = messages;
+    if (!first) return empty;
+    let known = kept.get(first);
+    if (known && !goesOnFrom(known.messages, messages)) known = undefined;
+    const added = messages.slice(known?.messages.length);
+    const value = extend(known?.value ?? empty, encode(added));
+    if (added.every(Object.isFrozen)) kept.set(first, { messages: messages.slice(), value });
+    return value;
   };
 }
 

@@ -18,6 +18,9 @@ const MAX_REPLY_DEPTH = MAX_DEPTH * 2;
 /** A list's items as JSON, without the brackets. */
 const listText = (items: unknown[]) => (items.length > 0 ? JSON.stringify(items).slice(1, -1) : "");
 
+/** Two lists' items as one. `join` gives flat text, which is much quicker to send than what a long run of `+` gives. */
+const joined = (first: string, second: string) => (first && second ? [first, second].join(",") : first || second);
+
 function parse(text: string, url: URL): JsonObject {
   const value = asObject(parseReply(text, url));
   if (isTooDeep(value, text, MAX_REPLY_DEPTH)) {
@@ -47,8 +50,7 @@ async function readStream(response: HttpResponse, wire: Wire, scope: Scope, onDe
   return reply;
 }
 
-async function refusal(response: HttpResponse): Promise<ToolnexusError> {
-  const text = await readText(response);
+function refusal(response: HttpResponse, text: string): ToolnexusError {
   // Gemini gives its delay in the body.
   const delay = /"retryDelay":\s*"([\d.]+)s"/.exec(text)?.[1];
   if (delay) response.headers["retry-after"] ??= delay;
@@ -57,7 +59,7 @@ async function refusal(response: HttpResponse): Promise<ToolnexusError> {
   return verdict === undefined ? error : withVerdict(error, verdict === "true");
 }
 
-/** Our fields and the user's. Theirs win, and an object of theirs adds to one of ours. */
+/** Our fields and the user's. Theirs win, and an object or a list of theirs adds to one of ours. */
 function withParams(fields: JsonObject, params: JsonObject, list: string): JsonObject {
   let merged = fields;
   for (const key in params) {
@@ -66,7 +68,8 @@ function withParams(fields: JsonObject, params: JsonObject, list: string): JsonO
     }
     const [ours, theirs] = [fields[key], params[key]];
     const adds = isObject(ours) && isObject(theirs) && !("type" in theirs);
-    if (key !== "tools") merged = { ...merged, [key]: adds ? { ...ours, ...theirs } : theirs };
+    if (Array.isArray(ours) && Array.isArray(theirs)) merged = { ...merged, [key]: [...new Set([...ours, ...theirs])] };
+    else if (key !== "tools") merged = { ...merged, [key]: adds ? { ...ours, ...theirs } : theirs };
   }
   return merged;
 }
@@ -77,20 +80,37 @@ export function httpModel(options: LlmClientOptions, written: string): Model {
   const endpoint = endpointOf(options, wire);
   const name = expand(written, "the model's name");
   const origin = `${style} ${name}`;
-  const history = historyEncoder(wire, origin, listText);
+  const history = historyEncoder(wire, origin, "", (before, items) => joined(before, listText(items)));
   const declare = perToolkit((toolkit) => listText(wire.declare(toolkit.tools())));
   const headers = { "content-type": "application/json", ...wire.headers };
+
+  let isCurrent = false;
 
   // The tools and the history are most of a request and are already text, so the body is joined, not encoded.
   const bodyOf = (request: ModelRequest, official: boolean): string => {
     const { toolkit, params, stream, messages } = request;
-    const tools = [toolkit ? declare(toolkit) : "", listText(asList(params.tools))].filter(Boolean).join(",");
-    const own = { model: name, stream: stream || undefined, ...wire.fields(request, official || !tools) };
+    const tools = joined(toolkit ? declare(toolkit) : "", listText(asList(params.tools)));
+    const own = {
+      model: name,
+      stream: stream || undefined,
+      ...wire.fields(request, { mayConstrain: official || !tools, isCurrent: official || isCurrent }),
+    };
     const fields = JSON.stringify(withParams(own, params, wire.list)).slice(0, -1);
     const opening = listText(wire.opening?.(request) ?? []);
-    const list = `${opening && `${opening},`}${history(messages).join(",")}`;
+    const list = `${opening && `${opening},`}${history(messages)}`;
     return `${fields}${tools && `,"tools":[${tools}]`},"${wire.list}":[${list}]}`;
   };
+
+  async function post(request: ModelRequest, scope: Scope): Promise<HttpResponse> {
+    const { http, url, official } = endpoint();
+    const wasCurrent = official || isCurrent;
+    const response = await http.request({ url, method: "POST", headers, body: bodyOf(request, official), scope });
+    if (isOk(response)) return response;
+    const text = await readText(response);
+    if (wasCurrent || response.status !== 400 || !wire.wantsCurrent?.test(text)) throw refusal(response, text);
+    isCurrent = true;
+    return post(request, scope);
+  }
 
   return {
     name,
@@ -98,12 +118,10 @@ export function httpModel(options: LlmClientOptions, written: string): Model {
     origin,
     withText: wire.withText,
     async call(request, scope, onDelta) {
-      const { http, url, official } = endpoint();
-      const response = await http.request({ url, method: "POST", headers, body: bodyOf(request, official), scope });
-      if (!isOk(response)) throw await refusal(response);
+      const response = await post(request, scope);
       const json = isEventStream(response)
         ? await readStream(response, wire, scope, onDelta)
-        : parse(await readText(response), url);
+        : parse(await readText(response), response.url);
       const reply = wire.decode(json);
       if (!reply) throw invalidReply(`a reply that is not of the style "${style}". Check "style" and "baseUrl"`);
       return reply;

@@ -32,14 +32,19 @@ const items: ItemForms = {
   }),
 };
 
+const streamed: ItemForms = { ...items, text: (text) => items.text(text, { type: "message", role: "assistant" }) };
+
 function assembler(onDelta: OnDelta): Assembler {
   const output: unknown[] = [];
   let last: JsonObject | undefined;
+  let text = "";
   return {
     add(event) {
       const type = str(event.type);
-      if (type === "response.output_text.delta") onDelta("text", str(event.delta));
-      else if (/^response\.reasoning(_summary)?_text\.delta$/.test(type)) onDelta("reasoning", str(event.delta));
+      if (type === "response.output_text.delta") {
+        text += str(event.delta);
+        onDelta("text", str(event.delta));
+      } else if (/^response\.reasoning(_summary)?_text\.delta$/.test(type)) onDelta("reasoning", str(event.delta));
       else if (type === "response.output_item.done") output.push(event.item);
       else if (type === "error") throw reportedError(event);
       else if (/^response\.(completed|incomplete|failed)$/.test(type)) {
@@ -49,8 +54,13 @@ function assembler(onDelta: OnDelta): Assembler {
       }
       return last !== undefined;
     },
-    // Some servers leave the items out of the last event, and some send them only there.
-    reply: () => last && (asList(last.output).length > output.length ? last : { ...last, output }),
+    reply() {
+      if (!last) return undefined;
+      // Some servers leave the items out of the last event, some send them only there, and some send text only in pieces.
+      const whole = asList(last.output).length > output.length ? asList(last.output) : output;
+      const lacksText = text !== "" && !whole.some((item) => asObject(item).type === "message");
+      return { ...last, output: lacksText ? replaceText(whole, text, streamed) : whole };
+    },
   };
 }
 
@@ -69,7 +79,7 @@ export const responses: Wire = {
   headers: {},
   keyHeader: chat.keyHeader,
   list: "input",
-  fields: ({ system, maxOutputTokens, format }, mayConstrain) => ({
+  fields: ({ system, maxOutputTokens, format }, { mayConstrain }) => ({
     instructions: system || undefined,
     max_output_tokens: maxOutputTokens,
     store: false,

@@ -13,6 +13,14 @@ export interface Assembler {
   reply(closed: boolean): JsonObject | undefined;
 }
 
+/** What is known of the server that a request goes to. */
+export interface Host {
+  /** False where a JSON mode could keep the model from calling its tools. */
+  mayConstrain: boolean;
+  /** It takes the provider's newer names for fields. Many servers that copy a format know only the older ones. */
+  isCurrent: boolean;
+}
+
 /** One provider's HTTP format. */
 export interface Wire extends Encoder {
   /** As OpenTelemetry names it. */
@@ -26,8 +34,10 @@ export interface Wire extends Encoder {
   list: string;
   /** The items that stand before the history. */
   opening?(request: ModelRequest): unknown[];
-  /** The other fields. `mayConstrain` is false where a JSON mode could keep the model from calling its tools. */
-  fields(request: ModelRequest, mayConstrain: boolean): JsonObject;
+  /** The other fields. */
+  fields(request: ModelRequest, host: Host): JsonObject;
+  /** Matches the refusal by which a server shows that it is `isCurrent`. */
+  wantsCurrent?: RegExp;
   declare(tools: Tool[]): unknown[];
   assembler(onDelta: OnDelta): Assembler;
   /** `undefined` where `reply` is not one of this format. */

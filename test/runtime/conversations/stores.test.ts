@@ -145,6 +145,25 @@ describe("file", () => {
     expect([logsIn(dir).length, readFileSync(join(dir, "notes.jsonl.txt"), "utf8")]).toEqual([1, "mine"]);
   });
 
+  test("a full folder loses nothing: it refuses new prompts, lets runs finish, and has room after a delete", async () => {
+    const dir = tempDir();
+    const open = () => new FileConversationStore(dir, { maxTotalBytes: 2500 });
+    const store = open();
+    const big = change(0, "x".repeat(1000));
+    for (const id of "ab") await vi.waitFor(() => store.save(id, big), 30_000);
+    await vi.waitFor(async () => {
+      const error = await rejection(store.save("c", big));
+      expect([error.code, error.message]).toEqual(["limit", expect.stringContaining("maxTotalBytes")]);
+      expect(Number(readFileSync(join(dir, "swept"), "utf8"))).toBeGreaterThan(2000);
+    }, 30_000);
+    expect((await rejection(open().save("c", big))).code).toBe("limit");
+    const reply = { version: 1, append: [{ role: "assistant", content: "y".repeat(1000) }], state: {} };
+    expect(await store.save("a", reply)).toBe(true);
+    await store.delete("a");
+    expect(await open().save("c", big)).toBe(true);
+    expect((await store.load("b")).version).toBe(1);
+  });
+
   test("a lock that is no longer renewed is taken over, and a live one is waited for", async () => {
     const { path, store } = await twoSaves();
     writeFileSync(`${path}.lock`, "stamp 1 another-host");

@@ -1,6 +1,3 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { createClient } from "toolnexus-gen";
 import { describe, expect, test } from "vitest";
@@ -8,19 +5,38 @@ import { z } from "zod";
 import { rejection } from "../../support/http.js";
 import { failure, scriptedModel, streamOf } from "../../support/model.js";
 import { renderTurn } from "../../support/model-replies.js";
-import { root, tempDir } from "../../support/project.js";
+import { tempDir } from "../../support/project.js";
 import { never, PNG, rawTool, runIn, tools } from "./support.js";
 
-// The provider of version 4 asks for Node 22, so it is installed only with the benchmarks' peers.
-const latest = join(root, "bench/node_modules/@ai-sdk/openai/dist/index.js");
-const PROVIDERS = { v2: "ai-sdk-openai-2", v3: "@ai-sdk/openai", v4: existsSync(latest) && pathToFileURL(latest).href };
+const PROVIDERS = { v2: "ai-sdk-openai-2", v3: "@ai-sdk/openai", v4: "@ai-sdk/openai" };
+
+/** Providers of version 4 need Node 22, so this is one of version 3 that takes files only in version 4's form. */
+function asVersion4(model) {
+  const untag = (part) => {
+    if (part.type !== "file") return part;
+    expect(part.data).toEqual({ type: "data", data: expect.any(String) });
+    return { ...part, data: part.data.data };
+  };
+  const lowered = ({ prompt, ...options }) => ({
+    ...options,
+    prompt: prompt.map((entry) => (entry.role === "system" ? entry : { ...entry, content: entry.content.map(untag) })),
+  });
+  return {
+    specificationVersion: "v4",
+    provider: model.provider,
+    modelId: model.modelId,
+    doGenerate: (options) => model.doGenerate(lowered(options)),
+    doStream: (options) => model.doStream(lowered(options)),
+  };
+}
 
 for (const [version, provider] of Object.entries(PROVIDERS)) {
-  describe.skipIf(!provider)(`specification ${version}`, () => {
+  describe(`specification ${version}`, () => {
     async function setUp(script, api = "chat", options = {}) {
       const { requests, url } = await scriptedModel(script);
       const { createOpenAI } = await import(provider);
-      const model = createOpenAI({ baseURL: `${url}/v1`, apiKey: "sk-only-the-sdk-knows" })[api]("gpt-5");
+      const real = createOpenAI({ baseURL: `${url}/v1`, apiKey: "sk-only-the-sdk-knows" })[api]("gpt-5");
+      const model = version === "v4" ? asVersion4(real) : real;
       expect(model.specificationVersion).toBe(version);
       return { requests, model, client: createClient({ model, ...options }) };
     }

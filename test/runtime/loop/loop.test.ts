@@ -299,7 +299,10 @@ describe("outputSchema", () => {
 
 test.each([
   [{ maxTurn: 1 }, {}, 'Did you mean "maxTurns"'],
-  [{ maxTokens: 1 }, {}, '"maxOutputTokens" for one reply'],
+  [{ maxTokens: 1, maxOutputTokens: 2 }, {}, "Give one"],
+  [{ waitFor: true }, {}, '"waitFor" must be of type function'],
+  [{ hooks: { beforeTool: [] } }, {}, "must be a function"],
+  [{}, { system: ["a"] }, '"system" must be of type string'],
   [{ maxTurns: 0 }, {}, "above zero"],
   [{ retries: -1 }, {}, "whole number"],
   [{ style: "antropic" }, {}, 'Did you mean "anthropic"'],
@@ -318,4 +321,10 @@ test.each([
   const error = await rejection((async () => model.client(clientOptions).run("Go.", runOptions))());
   expect(error).toMatchObject({ name: "ConfigError", message: expect.stringContaining(words) });
   expect(model.requests).toEqual([]);
+});
+
+test("a toolkit in place of the options is refused, and not run without its tools", async () => {
+  const model = await scriptedModel(["Ok."]);
+  const { toolkit } = await tools();
+  expect((await rejection(model.client().run("Go.", toolkit))).message).toContain("such as { toolkit }");
 });

@@ -297,3 +297,41 @@ describe("in other processes", () => {
     expect(results.map(({ messages }) => messages.length).sort()).toEqual([2, 4, 6]);
   });
 });
+
+describe("waiting", () => {
+  const WEEK = 7 * 24 * 3_600_000;
+  async function setUp() {
+    const model = await scriptedModel(({ json }) => (json.messages.at(-1).content === "Add." ? BOTH[0] : "Done."));
+    const client = model.client({ store: new MemoryConversationStore({ maxConversations: 2 }) });
+    const { toolkit, ran } = await tools([], { approve });
+    const ask = (prompt, id) => client.ask(prompt, { toolkit, id });
+    const resume = (paused) => client.resume(paused.id, { toolkit, answers: answer(paused, true) });
+    return { ask, resume, ran };
+  }
+  function later(ms) {
+    const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + ms);
+    onTestFinished(() => clock.mockRestore());
+  }
+
+  test("a full store drops no paused run, and refuses a pause that it has no room for", async () => {
+    const { ask, resume } = await setUp();
+    const [first] = [await ask("Add.", "a"), await ask("Add.", "b")];
+    for (const id of "cdef") await ask("Hello.", id);
+    expect((await rejection(ask("Add.", "g"))).code).toBe("limit");
+    expect((await resume(first)).status).toBe("done");
+    expect((await ask("Add.", "h")).status).toBe("pending");
+    later(WEEK + 1000);
+    expect((await ask("Add.", "i")).status).toBe("pending");
+  });
+
+  test("after a week a run ends incomplete, its approval runs nothing, and the conversation goes on", async () => {
+    const { ask, resume, ran } = await setUp();
+    const paused = await ask("Add.", "a");
+    later(WEEK + 1000);
+    expect(await resume(paused)).toMatchObject({ status: "incomplete", limit: "pauseTimeout", pending: [] });
+    expect([(await rejection(resume(paused))).code, ran]).toEqual(["conflict", [["now"]]]);
+    expect((await ask("Hello.", "a")).messages.map(({ content }) => content)).toContain(
+      "The call was not approved, and did not run.",
+    );
+  });
+});

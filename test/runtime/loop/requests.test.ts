@@ -55,7 +55,7 @@ test("request bodies compile as the vendors' own types", async () => {
 test("Chat: results are text and follow their calls, with files after all of them", async () => {
   const { json, path } = await richRequest("openai", "streamed");
   expect(path).toBe("/v1/chat/completions");
-  expect(json).toMatchObject({ max_completion_tokens: 100, stream_options: { include_usage: true } });
+  expect(json).toMatchObject({ max_tokens: 100, stream_options: { include_usage: true } });
   const [, prompt, turn, ...rest] = json.messages;
   expect(json.messages.map(({ role }) => role).join(" ")).toBe(
     "system user assistant tool tool tool tool tool user user",

@@ -1,5 +1,5 @@
-import { AbortError, subAgent } from "toolnexus-gen";
-import { expect, test, vi } from "vitest";
+import { AbortError, connect, subAgent } from "toolnexus-gen";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Scope } from "../../../runtime/core/scope.js";
 import { rejection } from "../../support/http.js";
 import { failure, scriptedModel } from "../../support/model.js";
@@ -176,4 +176,23 @@ test.each([
   [{ client: {} }, "createClient()"],
 ])("refuses %o", (options, words) => {
   expect(() => helper(options)).toThrow(words);
+});
+
+test("over MCP it has the built-ins that mcp.tools names, and no other", async () => {
+  const model = await scriptedModel(["Nothing."]);
+  const scout = helper({ uses: ["read", "glob"], client: model.client() });
+  const { toolkit } = await tools([scout.asTool()], { builtins: ["read", "glob"] });
+  const server = await toolkit.serve("127.0.0.1:0", { mcp: { tools: ["helper", "read"] } });
+  onTestFinished(() => server.stop());
+  const remote = await connect(`${server.url}/mcp`);
+  onTestFinished(() => remote.$close());
+  expect((await remote.helper({ task: "Look." })).text).toBe("Nothing.");
+  expect(offered(model.requests[0])).toEqual(["read"]);
+});
+
+test("in a budget, maxTokens is for the whole run", async () => {
+  const model = await scriptedModel([ADD]);
+  const { toolkit } = await tools();
+  const result = await helper({ client: model.client(), budget: { maxTokens: 30 } }).run("Go.", { toolkit });
+  expect([result.limit, result.turns, model.requests[0].json.max_tokens]).toEqual(["maxTotalTokens", 2, undefined]);
 });

@@ -21,12 +21,20 @@ test("an approval covers the stored arguments, once", async () => {
   expect(refund.calls).toEqual([{ amount: 5 }]);
 });
 
-test.each([false, "no", "yes", null, 1, { approved: false }])("the answer %j does not approve", async (answer) => {
-  const refund = refundTool();
-  const toolkit = await toolkitOf({ extraTools: [refund], approve: ["refund"], waitFor: () => answer });
-  expect((await toolkit.execute("refund", { amount: 5 })).metadata).toEqual({ code: "denied", outcome: "not-sent" });
-  expect(refund.calls).toEqual([]);
+test.each([true, "yes", " Y\n", { approved: true }])("the answer %j approves", async (answer) => {
+  const toolkit = await toolkitOf({ extraTools: [refundTool()], approve: ["refund"], waitFor: () => answer });
+  expect((await toolkit.execute("refund", { amount: 5 })).data).toEqual({ amount: 5 });
 });
+
+test.each([false, "no", "", "yes, but half", null, 1, {}, { approved: false }, { approved: "no" }])(
+  "the answer %j does not approve",
+  async (answer) => {
+    const refund = refundTool();
+    const toolkit = await toolkitOf({ extraTools: [refund], approve: ["refund"], waitFor: () => answer });
+    expect((await toolkit.execute("refund", { amount: 5 })).metadata).toEqual({ code: "denied", outcome: "not-sent" });
+    expect(refund.calls).toEqual([]);
+  },
+);
 
 test("there is no way round an approval", async () => {
   const [refund, other] = [refundTool(), recorder("other")];
@@ -144,4 +152,27 @@ test("a misspelt name in approve is an error; one for a tool still to come is a 
   const toolkit = await toolkitOf({ extraTools, config: { approve: ["delete_*"] } });
   expect(toolkit.warnings).toEqual([expect.stringContaining("delete_*")]);
   expect((await toolkit.register(recorder("delete_all")).execute("delete_all")).pause.kind).toBe("approval");
+});
+
+const booking = defineTool({
+  name: "book",
+  description: "Books.",
+  run: (_, { resumed, ask }) =>
+    resumed ?? ask("How many?", { schema: z.object({ guests: z.number() }), state: "kept" }),
+});
+
+test.each([{ guests: 4 }, '{"guests":4}', "4", 4])("the answer %j is read by its question's schema", async (answer) => {
+  const toolkit = await toolkitOf({ extraTools: [booking], waitFor: () => answer });
+  expect((await toolkit.execute("book")).data).toEqual({ answer: { guests: 4 }, state: "kept" });
+});
+
+test("an answer that does not fit never reaches the tool: it is asked for again, and false declines", async () => {
+  const toolkit = await toolkitOf({ extraTools: [booking] });
+  const again = await toolkit.execute("book", {}, answering(await toolkit.execute("book"), { guests: "many" }));
+  expect(again.pause).toMatchObject({ kind: "question", prompt: expect.stringMatching(/^How many.*not fit.*guests/s) });
+  expect((await toolkit.execute("book", {}, answering(again, false))).metadata.code).toBe("rejected");
+  expect((await toolkit.execute("book", {}, answering(again, 2))).data).toEqual({
+    answer: { guests: 2 },
+    state: "kept",
+  });
 });

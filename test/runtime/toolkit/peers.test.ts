@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { createToolkit } from "toolnexus-gen";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { fakeAgent, hybridTask } from "../../support/a2a-peers.js";
 import { deadUrl, fakeServer, listen, rejection } from "../../support/http.js";
 import { everything, fakeMcp, sdkServer, sdkStdio } from "../../support/mcp-peers.js";
 import { tempDir, writeFiles } from "../../support/project.js";
@@ -187,4 +188,18 @@ test("arguments that do not fit never reach the peer", async () => {
   expect(output).toMatch(/n: .*integer.*did not run/);
   expect(metadata).toEqual({ code: "invalid-input", outcome: "not-sent" });
   expect(server.calls()).toEqual([]);
+});
+
+test("a peer that dies is failed, with one warning, until it answers again", async () => {
+  let alive = true;
+  const agent = await fakeAgent((_, response) => (alive ? hybridTask("completed", "Hi.") : void response.destroy()));
+  const toolkit = await toolkitOf({ agents: [agent.url] });
+  const [name] = names(toolkit);
+  alive = false;
+  for (const task of ["a", "b"]) await toolkit.execute(name, { task });
+  expect(toolkit.status()).toMatchObject([{ state: "failed", error: expect.any(String), tools: [name] }]);
+  expect(toolkit.warnings).toEqual([expect.stringContaining("has lost")]);
+  alive = true;
+  expect((await toolkit.execute(name, { task: "c" })).output).toBe("Hi.");
+  expect(toolkit.status()[0].state).toBe("connected");
 });
