@@ -1,8 +1,8 @@
 export type { Artifact, Message, Part, Task, TaskStatus } from "./a2a/model.js";
-export * from "./client/shared.js";
 export type { UntypedClient } from "./client/types.js";
 export * from "./config/index.js";
 export { connect } from "./discover/connect.js";
+export * from "./entries/shared.js";
 export * from "./frameworks/index.js";
 export * from "./loop/index.js";
 export * from "./mcp-server/index.js";

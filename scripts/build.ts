@@ -30,7 +30,7 @@ async function bundle(name: string, input: Record<string, string>, inline: RegEx
 }
 
 const clients = Object.fromEntries(
-  ["a2a", "mcp", "http"].map((name) => [`client/${name}`, `runtime/client/${name}.ts`]),
+  ["a2a", "mcp", "http"].map((name) => [`client/${name}`, `runtime/entries/${name}.ts`]),
 );
 const library = {
   ...clients,

@@ -1,8 +1,8 @@
-import { credentialSetup } from "../auth/credentials.js";
 import type { Contract } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { Http, userUrl } from "../net/http.js";
+import { credentialSetup } from "./credentials.js";
 import type { ClientOptions } from "./types.js";
 
 /** HTTP to `home`, with the headers and credentials of a contract's source and, outranking them, of `options`. */

@@ -48,7 +48,8 @@ function createClient<T>(
 ): T {
   checkClientOptions(given, `the client of ${contract.name}`);
   const url = given.command ? undefined : contract.source?.deployment;
-  const options = (url ? { url, ...given } : given) as ClientOptions;
+  const credentials = given.credentials ?? (given.auth ? undefined : contract.source?.credentials);
+  const options = { ...(url && { url }), ...given, credentials } as ClientOptions;
   const session = new Session(contract, options, connector(contract, options), check);
   const close = () => session.close();
   const client: Client & Record<string, unknown> = {

@@ -57,6 +57,8 @@ export interface Connection {
   abandon?(state: unknown, call: Call): Promise<void>;
   /** Calls `listener` with the new operations whenever the peer announces a change. */
   watch?(listener: (operations: Operation[]) => void): void;
+  /** Why the peer's process has ended, until a call starts it again. */
+  lost?(): Error | undefined;
   close(): Promise<void>;
 }
 

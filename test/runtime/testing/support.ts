@@ -1,8 +1,8 @@
 import { mock, serveMock } from "toolnexus-gen/testing";
 import { onTestFinished } from "vitest";
-import { bind as a2a } from "../../../runtime/client/a2a.js";
-import { bind as http } from "../../../runtime/client/http.js";
-import { bind as mcp } from "../../../runtime/client/mcp.js";
+import { bind as a2a } from "../../../runtime/entries/a2a.js";
+import { bind as http } from "../../../runtime/entries/http.js";
+import { bind as mcp } from "../../../runtime/entries/mcp.js";
 
 /** The two ways to mock, each giving `{ client, calls }`. Most tests hold both to the same behaviour. */
 export const PLACES = {

@@ -1,6 +1,20 @@
 // What each entry point for generated code exports besides its own `bind`.
 export type { TaskState } from "../a2a/model.js";
 export { type ClientCredentialsOptions, clientCredentials } from "../auth/client-credentials.js";
+export { InputRequiredError } from "../client/input-required.js";
+export type {
+  AgentClient,
+  BasicCredential,
+  CallEvent,
+  CallOptions,
+  Client,
+  ClientOptions,
+  Method,
+  TaskHandle,
+  TaskMethod,
+  TaskReport,
+  TextInput,
+} from "../client/types.js";
 export type { Contract, JsonSchema, Operation, SecurityScheme, Source } from "../contract/contract.js";
 export {
   AbortError,
@@ -19,17 +33,3 @@ export {
 export type { Pending, WaitFor } from "../core/pause.js";
 export type { FileData, Reply } from "../core/reply.js";
 export type { Auth, AuthRequest, Fetch } from "../net/transport.js";
-export { InputRequiredError } from "./input-required.js";
-export type {
-  AgentClient,
-  BasicCredential,
-  CallEvent,
-  CallOptions,
-  Client,
-  ClientOptions,
-  Method,
-  TaskHandle,
-  TaskMethod,
-  TaskReport,
-  TextInput,
-} from "./types.js";

@@ -1,7 +1,7 @@
+import { bindWith } from "../client/bind.js";
+import type { ClientOptions } from "../client/types.js";
 import type { Contract } from "../contract/contract.js";
 import { httpConnection } from "../openapi/connection.js";
-import { bindWith } from "./bind.js";
-import type { ClientOptions } from "./types.js";
 
 export * from "./shared.js";
 

@@ -1,10 +1,10 @@
-import type { ClientOptions, Credential } from "../client/types.js";
 import type { SecurityScheme } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { checkOptions } from "../core/options.js";
 import { rememberSecret } from "../core/secrets.js";
 import { basic, type HttpSetup } from "../net/http.js";
+import type { ClientOptions, Credential } from "./types.js";
 
 /** The headers, query and `auth` function that `options.credentials` come to under a peer's security schemes. */
 export function credentialSetup(home: URL, schemes: Record<string, SecurityScheme>, options: ClientOptions): HttpSetup {
