@@ -9,6 +9,7 @@ const read = (page) => readFileSync(join(root, page), "utf8");
 const PACKAGES = [
   "undici",
   "ai",
+  "openai",
   "@ai-sdk",
   "@openai",
   "@opentelemetry",
