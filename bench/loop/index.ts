@@ -10,9 +10,9 @@ const file = (name: string) => new URL(`./${name}.ts`, import.meta.url);
 // The number of tools, whether replies are streamed, and the runs that every contender first does to warm up.
 const CASES = [
   [20, false, 480],
-  [20, true, 120],
-  [200, false, 16],
-  [200, true, 16],
+  [20, true, 64],
+  [200, false, 8],
+  [200, true, 8],
 ] as const;
 
 async function tenTurns(url: string): Promise<Row[]> {
@@ -23,7 +23,7 @@ async function tenTurns(url: string): Promise<Row[]> {
       await Promise.all(workers.map((worker) => worker.call("setUp", tools)));
       await Promise.all(workers.map((worker) => worker.call("runs", quick ? 8 : warmUp, stream)));
       const contenders = workers.map((worker, i) => [NAMES[i], () => worker.call("round", ROUND_MS, stream)]);
-      const ms = await interleave(Object.fromEntries(contenders));
+      const ms = await interleave(Object.fromEntries(contenders), quick ? 1 : 3);
       const fastest = Math.min(...PEERS.map((peer) => ms[peer]));
       const work = `ten-turn run, ${tools} tools, ${stream ? "streamed" : "plain"}, CPU`;
       for (const beside of PEERS) {

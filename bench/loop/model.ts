@@ -8,10 +8,12 @@ import { ANSWER, CALLS, WORDS } from "./work.ts";
 
 const server = createServer(async (request, response) => {
   const body = await buffer(request);
-  // A model that only answers, for long conversations. It does not parse what it is sent.
+  // A model that only answers, for long conversations.
   if (request.url?.startsWith("/brief")) return sendTurn(response, "openai", false, "Noted.");
-  const { messages, stream } = JSON.parse(body.toString());
-  const n = messages.filter(({ role }: { role: string }) => role === "tool").length;
+  // Parsing each request would take longer than the benchmark itself.
+  const text = body.toString("latin1");
+  const n = text.split('"role":"tool"').length - 1;
+  const stream = text.includes('"stream":true');
   const args = { query: `question ${n}`, limit: n, exact: true, tags: ["a", "b"] };
   sendTurn(
     response,

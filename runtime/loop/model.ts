@@ -14,6 +14,8 @@ export type OnDelta = (type: "text" | "reasoning", text: string) => void;
 export interface ModelRequest {
   system: string;
   messages: readonly ChatMessage[];
+  /** The conversation's first message, which stands for it even where a hook has trimmed `messages`. */
+  first: ChatMessage;
   toolkit: Toolkit | undefined;
   maxOutputTokens: number | undefined;
   /** The shape of the answer, where it is an object: the only kind that providers' JSON modes take. */

@@ -148,6 +148,7 @@ const KNOWN = {
   budget: [...BUDGET, "maxTokens"],
 };
 
+const PARAMETERS = /^(temperature|top_?[pk]|seed|stop|thinking|reasoning_?(effort)?|tool_?choice)$/i;
 const KINDS = Object.entries({
   waitFor: "function",
   onEvent: "function",
@@ -159,6 +160,13 @@ const KINDS = Object.entries({
 
 /** Throws for an unknown option, or for a setting that cannot be meant. Gives them with `maxTokens` by its own name. */
 export function readSettings<T extends RunSettings>(options: T, kind: keyof typeof KNOWN, what: string = kind): T {
+  const parameter = kind !== "budget" && Object.keys(options ?? {}).find((key) => PARAMETERS.test(key));
+  if (parameter) {
+    throw new ConfigError(
+      "usage",
+      `Unknown option "${parameter}" for ${what}. Put it in "params", in the provider's words.`,
+    );
+  }
   checkOptions(options, KNOWN[kind], what);
   // A toolkit has no keys to find fault with, and the run would go on without its tools.
   if ("skillsPrompt" in options || "then" in options) {

@@ -5,7 +5,7 @@ import { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import { type Attributes, traced } from "../core/trace.js";
 import { consult, errorCode, hookContext, measure, type RunContext } from "./context.js";
-import type { AssistantMessage } from "./messages.js";
+import type { AssistantMessage, ChatMessage } from "./messages.js";
 import { assistantMessage, type ModelReply, type ModelRequest, type OnDelta } from "./model.js";
 import { retryWait } from "./retry.js";
 import { type Usage, usageOf } from "./usage.js";
@@ -99,6 +99,7 @@ export async function takeTurn(run: RunContext, system: string, format: JsonObje
   const request: ModelRequest = {
     system,
     messages: transcript.messages,
+    first: transcript.messages[0] as ChatMessage,
     toolkit: options.toolkit,
     maxOutputTokens: options.maxOutputTokens ?? engine.options.maxOutputTokens,
     format,

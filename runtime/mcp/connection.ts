@@ -35,6 +35,7 @@ export function mcpConnection(contract: Contract, options: ClientOptions): McpCo
     list: (scope) => holding(listTools(line, scope)),
     abandon: async (state) => calls.abandon(state),
     watch: (listener) => watcher.add(listener),
+    lost: () => line.exit,
     close() {
       watcher.close();
       calls.close();

@@ -18,11 +18,12 @@ interface Attempt {
   link?: Link;
 }
 
-function commandOf({ source = {} }: Contract, options: ClientOptions): CommandSpec | undefined {
+function commandOf({ source = {}, mcp }: Contract, options: ClientOptions): CommandSpec | undefined {
   const written = source.command && source.args?.length ? [source.command, ...source.args] : source.command;
   const command = options.command ?? (options.url === undefined ? written : undefined);
   if (command === undefined) return undefined;
-  return { command, env: { ...source.env, ...options.env }, cwd: options.cwd ?? source.cwd };
+  const recorded = mcp !== undefined && (options.command ?? options.cwd) === undefined;
+  return { command, env: { ...source.env, ...options.env }, cwd: options.cwd ?? source.cwd, recorded };
 }
 
 /** The way to one server: it connects on first use, and again after a connection has ended. */
@@ -48,6 +49,11 @@ export class Line {
   get link(): Link | undefined {
     const link = this.#current?.link;
     return link?.wire.lost ? undefined : link;
+  }
+
+  /** Why a stdio server has ended, until a call starts it again. */
+  get exit(): Error | undefined {
+    return this.isStdio && !this.#life.reason ? this.#current?.link?.wire.lost : undefined;
   }
 
   /** The open link, or a new one. Whatever goes wrong here, no call has been sent. */

@@ -37,7 +37,8 @@ export function checkToolName(name: unknown): void {
 export function checkTool(tool: Tool): void {
   if (!isObject(tool) || typeof tool.execute !== "function" || !isObject(tool.inputSchema)) {
     const which = typeof tool?.name === "string" && tool.name ? `"${oneLine(tool.name, 100)}"` : "A value";
-    const next = "Make one with defineTool(), or pass a client's $tools().";
+    const next =
+      "asTool" in Object(tool) ? "Pass its asTool()." : "Make one with defineTool(), or pass a client's $tools().";
     throw new ConfigError("usage", `${which} is not a tool, which has an inputSchema and execute(). ${next}`);
   }
   checkToolName(tool.name);

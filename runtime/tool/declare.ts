@@ -1,6 +1,6 @@
 import type { SchemaObject } from "../contract/contract.js";
 import { walkSchema } from "../contract/schema.js";
-import { isObject } from "../core/json.js";
+import { isObject, tryJson } from "../core/json.js";
 import { shortHash } from "../core/text.js";
 import { foldRoot } from "./fold.js";
 import { normalise } from "./portable.js";
@@ -121,9 +121,11 @@ export function portableSchema(schema: SchemaObject): ParameterSchema {
 }
 
 /** A model's arguments, under the keys that the tool really has. Arguments that already have them stay as they are. */
-export function restoreArguments({ inputSchema }: Pick<Tool, "inputSchema">, args: unknown): unknown {
-  if (!isObject(args)) return args;
+export function restoreArguments({ inputSchema }: Pick<Tool, "inputSchema">, given: unknown): unknown {
   const { renamed, wrapped } = portable(inputSchema);
+  // OpenAI gives a call's arguments as JSON text.
+  const args = typeof given === "string" && !wrapped ? tryJson(given) : given;
+  if (!isObject(args)) return given;
   if (wrapped) return Object.hasOwn(args, "input") ? args.input : args;
   if (renamed.size === 0) return args;
   return Object.fromEntries(Object.entries(args).map(([key, value]) => [renamed.get(key) ?? key, value]));

@@ -108,8 +108,16 @@ async function checkedResult(returned: unknown, output: AdaptedSchema, name: str
 }
 
 function plainResult(returned: unknown): ToolResult {
+  if (typeof returned === "string") return { output: returned, isError: false, metadata: {} };
   if (isResult(returned)) return { ...returned, metadata: returned.metadata ?? {} };
-  return typeof returned === "string" ? { output: returned, isError: false, metadata: {} } : reply({ data: returned });
+  if (returned instanceof Error) return thrownResult(returned);
+  // JSON would turn these into an empty object, a list of numbers or nothing, and the model would never know.
+  const kind = Object.prototype.toString.call(returned).slice("[object ".length, -1);
+  if (!/^(Map|Set|Response|Blob|ReadableStream|ArrayBuffer|Uint8Array|.*Generator|.*Function)$/.test(kind)) {
+    return reply({ data: returned });
+  }
+  const output = `The tool ran, but returned a ${kind}. It must return text, JSON data, or files through reply().`;
+  return { output, isError: true, metadata: { code: "invalid-output", outcome: "answered" } };
 }
 
 /**

@@ -5,6 +5,7 @@ export const MAX_TOOL_NAME = 64;
 
 /** `name` in the characters and length that every provider accepts. A cut or `distinct` name ends in a hash of `key`. */
 export function safeToolName(name: string, key = name, distinct = false): string {
+  if (!distinct && name.length <= MAX_TOOL_NAME && /^[a-zA-Z_][\w-]*$/.test(name)) return name;
   const safe = name.replace(/[^a-zA-Z0-9_-]/g, "_").replace(/^(?![a-zA-Z_])/, "_");
   if (!distinct && safe.length <= MAX_TOOL_NAME) return safe;
   const suffix = `_${shortHash(key)}`;

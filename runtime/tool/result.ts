@@ -2,7 +2,7 @@ import { ToolnexusError } from "../core/errors.js";
 import { defined } from "../core/json.js";
 import type { Pause } from "../core/pause.js";
 import type { Reply } from "../core/reply.js";
-import { redact } from "../core/secrets.js";
+import { redact, redactData } from "../core/secrets.js";
 import { messageOf } from "../core/text.js";
 import type { ToolResult } from "./tool.js";
 
@@ -35,7 +35,7 @@ export function errorResult(error: unknown, metadata: Record<string, unknown> = 
   const result: ToolResult<never> = {
     output: said + effect[outcome],
     isError: true,
-    metadata: { ...metadata, ...reply?.metadata, ...defined({ code, outcome, taskId, status }) },
+    metadata: { ...metadata, ...(reply && redactData(reply.metadata)), ...defined({ code, outcome, taskId, status }) },
   };
   if (reply?.files.length) result.files = reply.files;
   return result;

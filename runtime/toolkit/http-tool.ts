@@ -15,6 +15,9 @@ import { errorResult, replyResult } from "../tool/result.js";
 import type { Infer, InferInput, Schema } from "../tool/schema.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
 
+/** Names of arguments, or keys with their values, in whose text `{id}` and `${VAR}` work too. */
+type Fields = readonly string[] | Record<string, string | number | boolean>;
+
 /** What `httpTool` takes. An argument that neither `url` nor `query` uses goes in the body, or for a GET in the query. */
 export interface HttpToolDefinition<Input = undefined, Output = undefined>
   extends HttpOptions,
@@ -23,10 +26,10 @@ export interface HttpToolDefinition<Input = undefined, Output = undefined>
   method?: string | undefined;
   /** `{id}` after the host stands for that argument. `${VAR}` expands at each call. */
   url: string;
-  /** The arguments that go in the query, or its keys with their values, in which `{id}` and `${VAR}` work too. */
-  query?: readonly string[] | Record<string, string | number | boolean> | undefined;
-  /** How the other arguments are sent (default: `json`), or a function that gives the JSON or text to send. */
-  body?: "json" | "form" | ((args: Infer<Input, Record<string, unknown>>) => unknown) | undefined;
+  /** What goes in the query, or a function that gives its keys and values. */
+  query?: Fields | ((args: Infer<Input, Record<string, unknown>>) => Record<string, unknown>) | undefined;
+  /** How the other arguments are sent (default: `json`), the JSON's fields, or a function that gives JSON or text. */
+  body?: "json" | "form" | Fields | ((args: Infer<Input, Record<string, unknown>>) => unknown) | undefined;
   /** Default: each `{id}` as a string. */
   inputSchema?: Input;
   /** The reply's JSON is checked against it. */
@@ -79,14 +82,15 @@ function targetUrl({ name, url: template }: Definition, args: JsonObject): URL {
   throw new ConfigError("usage", `An argument cannot choose the host in ${where}: write {…} only after it.`);
 }
 
-function queryPairs({ name, query = [] }: Definition, args: JsonObject): [string, unknown][] {
-  if (Array.isArray(query)) return query.map((key) => [key, args[key]]);
-  return Object.entries(query).map(([key, written]) => {
-    const template = String(written);
+function pairsOf(fields: Definition["query"], args: JsonObject, where: string): [string, unknown][] {
+  if (typeof fields === "function") return Object.entries(asObject(fields(args)));
+  if (Array.isArray(fields)) return fields.map((key) => [key, args[key]]);
+  return Object.entries(fields ?? {}).map(([key, template]) => {
+    if (typeof template !== "string") return [key, template];
     const keys = placeholders(template);
     if (keys.some((used) => args[used] === undefined)) return [key, undefined];
     if (template === `{${keys[0]}}`) return [key, args[keys[0] as string]];
-    return [key, fill(template, `the query of ${name}`, (used) => textOf(args[used]))];
+    return [key, fill(template, where, (used) => textOf(args[used]))];
   });
 }
 
@@ -96,15 +100,24 @@ function form(pairs: [string, unknown][]): string {
   return given.flatMap(([key, value]) => formPairs(key, value, style(value)).map((pair) => pair.join("="))).join("&");
 }
 
-/** The arguments that the URL and the query take. */
-function placedKeys({ url, query = [] }: Definition): string[] {
-  const inQuery = Array.isArray(query) ? query : Object.values(query).flatMap((value) => placeholders(String(value)));
-  return [...new Set([...placeholders(url), ...inQuery])];
+function keysIn(fields: Definition["body"]): string[] {
+  if (typeof fields !== "object") return [];
+  return Array.isArray(fields) ? fields : Object.values(fields).flatMap((value) => placeholders(String(value)));
 }
 
-function payload({ body }: Definition, args: JsonObject, rest: [string, unknown][]): [type: string, text: string] {
+/** The arguments that the definition gives a place. */
+function placedKeys({ url, query, body }: Definition): string[] {
+  return [...new Set([...placeholders(url), ...keysIn(query), ...keysIn(body)])];
+}
+
+function payload(
+  { name, body }: Definition,
+  args: JsonObject,
+  rest: [string, unknown][],
+): [type: string, text: string] {
   if (body === "form") return ["application/x-www-form-urlencoded", form(rest)];
-  const value = typeof body === "function" ? body(args) : Object.fromEntries(rest);
+  const pairs = typeof body === "object" ? pairsOf(body, args, `the body of ${name}`) : rest;
+  const value = typeof body === "function" ? body(args) : Object.fromEntries(pairs);
   return typeof value === "string" ? ["text/plain; charset=utf-8", value] : ["application/json", JSON.stringify(value)];
 }
 
@@ -113,11 +126,12 @@ async function send(definition: Definition, method: string, args: JsonObject, sc
   const placed = placedKeys(definition);
   const rest = Object.entries(args).filter(([key]) => !placed.includes(key));
   const hasBody = definition.body !== undefined || !NO_BODY.test(method);
-  const pairs = queryPairs(definition, args);
+  const pairs = pairsOf(definition.query, args, `the query of ${definition.name}`);
   // An argument must not take the place of a key that the tool's author has fixed.
-  const loose = hasBody
-    ? []
-    : rest.filter(([key]) => !url.searchParams.has(key) && !pairs.some(([own]) => own === key));
+  const loose =
+    hasBody || typeof definition.query === "function"
+      ? []
+      : rest.filter(([key]) => !url.searchParams.has(key) && !pairs.some(([own]) => own === key));
   url.search = [url.search.slice(1), form([...pairs, ...loose])].filter(Boolean).join("&");
   const [type, body] = hasBody ? payload(definition, args, rest) : [];
   const headers = defined({ "user-agent": `toolnexus-gen/${VERSION}`, "content-type": type as string });
@@ -138,14 +152,19 @@ async function send(definition: Definition, method: string, args: JsonObject, sc
 }
 
 function checkDefinition(definition: Definition, method: string): void {
-  const { name, url, body, timeout } = definition;
+  const { name, url, query, body, timeout } = definition;
   checkPositive({ timeout });
   const fault = (what: string) => new ConfigError("usage", `The tool ${name} ${what}.`);
   if (typeof url !== "string" || !/^(https?:\/\/[^/?#{]|\$\{)/i.test(url)) throw fault('needs an http or https "url"');
   if (!/^[A-Z]+$/.test(method)) throw fault('needs a "method" such as "GET" or "POST"');
-  if (body !== undefined && typeof body !== "function" && body !== "json" && body !== "form") {
-    throw fault('takes "json", "form" or a function as its "body"');
-  }
+  const isFields = (given: unknown) =>
+    given === undefined ||
+    typeof given === "function" ||
+    (given instanceof Object && Object.values(given).every((value) => /^(string|number|boolean)$/.test(typeof value)));
+  const forms = "a list of arguments, an object of plain values, or a function";
+  if (!isFields(query)) throw fault(`takes ${forms} as its "query"`);
+  if (!isFields(body) && body !== "json" && body !== "form")
+    throw fault(`takes "json", "form", ${forms} as its "body"`);
   if (body !== undefined && SAFE.test(method)) throw fault(`cannot send a "body" with ${method}`);
 }
 

@@ -76,14 +76,17 @@ export class Peers {
   }
 
   status(): PeerStatus[] {
-    return Array.from(this.#members, ({ spec, opened, lost, error = lost, tools }) => ({
-      name: opened?.session.contract.name ?? spec.name ?? sourceLabel(spec.portable),
-      protocol: spec.protocol,
-      state: !spec.enabled ? "disabled" : opened && error === undefined ? "connected" : "failed",
-      tools: [...tools],
-      ...(error !== undefined && { error: messageOf(error) }),
-      warnings: [...(opened?.warnings ?? [])],
-    }));
+    return Array.from(
+      this.#members,
+      ({ spec, opened, lost, error = lost ?? opened?.session.connection.lost?.(), tools }) => ({
+        name: opened?.session.contract.name ?? spec.name ?? sourceLabel(spec.portable),
+        protocol: spec.protocol,
+        state: !spec.enabled ? "disabled" : opened && error === undefined ? "connected" : "failed",
+        tools: [...tools],
+        ...(error !== undefined && { error: messageOf(error) }),
+        warnings: [...(opened?.warnings ?? [])],
+      }),
+    );
   }
 
   /** Whether `pattern` may be meant for a tool of a peer that is down or disabled. */

@@ -181,13 +181,13 @@ export function sdkModel(model: SdkLanguageModel): Model {
     provider: model.provider,
     origin,
     withText: (native, text) => replaceText(native, text, items),
-    async call({ system, messages, toolkit, maxOutputTokens, params, stream }, scope, onDelta) {
+    async call({ system, messages, first, toolkit, maxOutputTokens, params, stream }, scope, onDelta) {
       const tools = [...(toolkit ? declare(toolkit) : []), ...asList(params.tools)];
       // No `responseFormat`: providers turn it into strict modes that refuse ordinary schemas, or tools beside them.
       const options = defined({
         maxOutputTokens,
         ...params,
-        prompt: [...(system ? [{ role: "system", content: system }] : []), ...history(messages)],
+        prompt: [...(system ? [{ role: "system", content: system }] : []), ...history({ messages, first })],
         tools: tools.length > 0 ? tools : undefined,
         abortSignal: scope.signal,
       }) as never;

@@ -37,6 +37,7 @@ export class ChatAssembler implements Assembler {
   readonly #calls: Call[] = [];
   readonly #byIndex = new Map<unknown, Call>();
   #content = "";
+  #spoke = false;
   #finish: unknown;
   #usage: unknown;
   #model: unknown;
@@ -48,11 +49,19 @@ export class ChatAssembler implements Assembler {
   add(event: JsonObject): boolean {
     this.#usage = event.usage ?? this.#usage;
     this.#model ||= event.model;
-    const { delta, finish_reason, index, error } = asObject(asList(event.choices)[0]);
+    // A server that cannot stream may send its whole reply as one event.
+    const {
+      message,
+      delta = this.#spoke ? undefined : message,
+      finish_reason,
+      index,
+      error,
+    } = asObject(asList(event.choices)[0]);
     if (error) throw reportedError(error);
     if (index) return false;
     this.#finish ||= finish_reason;
     if (!isObject(delta)) return false;
+    this.#spoke = true;
     for (const key in delta) {
       const value = delta[key];
       if (key === "content") {
@@ -67,7 +76,7 @@ export class ChatAssembler implements Assembler {
   }
 
   reply(closed: boolean): JsonObject | undefined {
-    if (!closed && !this.#finish) return undefined;
+    if (!(closed && this.#spoke) && !this.#finish) return undefined;
     const tool_calls = this.#calls.map(({ fields, id, ...call }) => ({ ...fields, id, function: call }));
     const message = { ...Object.fromEntries(this.#fields), content: this.#content, tool_calls };
     return { model: this.#model, usage: this.#usage, choices: [{ message, finish_reason: this.#finish }] };

@@ -4,10 +4,10 @@ import { safeToolName } from "../../tool/names.js";
 import { argumentText, toolCall } from "../model.js";
 import type { RunLimit } from "../result.js";
 import { cutShort } from "../retry.js";
-import { usageOf } from "../usage.js";
+import { count, usageOf } from "../usage.js";
 import { ChatAssembler, textIn } from "./chat-stream.js";
 import { contentOf, filesAfter, flagged, type PartForms, textOf } from "./files.js";
-import { reportedError, str, type Wire } from "./wire.js";
+import { invalidReply, reportedError, str, type Wire } from "./wire.js";
 
 const STOPS = new Map<unknown, RunLimit>([
   ["length", "maxOutputTokens"],
@@ -82,17 +82,22 @@ export const chat: Wire = {
     if (finish_reason === "abort" || finish_reason === "insufficient_system_resource") throw cutShort();
     if (!isObject(message)) return undefined;
     const received = asList(message.tool_calls).map(asObject);
+    const text = textIn(message.content) || str(message.refusal);
+    if (!text && received.length === 0 && (finish_reason === "tool_calls" || finish_reason === "function_call")) {
+      throw invalidReply('a turn that ends in tool calls, and has no "tool_calls". Check its set-up for tools');
+    }
     const fields = extras(message, ["role", "content", "tool_calls", "refusal"]);
     const calls = received.map((call) => extras(call, ["id", "type", "function", "index"]) ?? null);
     const usage = asObject(reply.usage);
     const input = asObject(usage.prompt_tokens_details);
     return {
-      text: textIn(message.content) || str(message.refusal),
+      text,
       calls: received.map(({ id, function: call }) => toolCall(id, asObject(call).name, asObject(call).arguments)),
       native: fields || calls.some(Boolean) ? { fields, calls } : undefined,
       usage: usageOf(
         usage.prompt_tokens,
-        usage.completion_tokens,
+        // Some servers, such as Gemini's, count reasoning in the total alone.
+        Math.max(count(usage.completion_tokens), count(usage.total_tokens) - count(usage.prompt_tokens)),
         input.cached_tokens ?? usage.prompt_cache_hit_tokens,
         input.cache_write_tokens,
         asObject(usage.completion_tokens_details).reasoning_tokens,

@@ -1,5 +1,6 @@
 import { asList, asObject, type JsonObject } from "../../core/json.js";
 import type { AssistantMessage, ChatMessage, ModelCall, ToolMessage, UserMessage } from "../messages.js";
+import type { ModelRequest } from "../model.js";
 
 /** How a provider writes the three kinds of entry. Each gives a list, as one entry may be several of its items. */
 export interface Encoder {
@@ -18,14 +19,14 @@ function goesOnFrom(known: readonly ChatMessage[], messages: readonly ChatMessag
 
 /**
  * Encodes conversations for one model. The whole history goes out with every turn, so its encoding is kept for as long
- * as its first message lives, and `extend` adds the new items to it. Only frozen messages are safe to keep.
+ * as the conversation's first message lives, and `extend` adds the new items to it. Only frozen messages are safe to keep.
  */
 export function historyEncoder<T>(
   encoder: Encoder,
   origin: string,
   empty: T,
   extend: (before: T, items: unknown[]) => T,
-): (messages: readonly ChatMessage[]) => T {
+): (request: Pick<ModelRequest, "messages" | "first">) => T {
   const kept = new WeakMap<ChatMessage, { messages: readonly ChatMessage[]; value: T }>();
   const encode = (messages: readonly ChatMessage[]): unknown[] => {
     const items: unknown[] = [];
@@ -43,9 +44,7 @@ export function historyEncoder<T>(
     }
     return items;
   };
-  return (messages) => {
-    const [first] = messages;
-    if (!first) return empty;
+  return ({ messages, first }) => {
     let known = kept.get(first);
     if (known && !goesOnFrom(known.messages, messages)) known = undefined;
     const added = messages.slice(known?.messages.length);

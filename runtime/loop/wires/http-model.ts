@@ -88,7 +88,7 @@ export function httpModel(options: LlmClientOptions, written: string): Model {
 
   // The tools and the history are most of a request and are already text, so the body is joined, not encoded.
   const bodyOf = (request: ModelRequest, official: boolean): string => {
-    const { toolkit, params, stream, messages } = request;
+    const { toolkit, params, stream } = request;
     const tools = joined(toolkit ? declare(toolkit) : "", listText(asList(params.tools)));
     const own = {
       model: name,
@@ -97,7 +97,7 @@ export function httpModel(options: LlmClientOptions, written: string): Model {
     };
     const fields = JSON.stringify(withParams(own, params, wire.list)).slice(0, -1);
     const opening = listText(wire.opening?.(request) ?? []);
-    const list = `${opening && `${opening},`}${history(messages)}`;
+    const list = `${opening && `${opening},`}${history(request)}`;
     return `${fields}${tools && `,"tools":[${tools}]`},"${wire.list}":[${list}]}`;
   };
 

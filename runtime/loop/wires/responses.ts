@@ -106,10 +106,12 @@ export const responses: Wire = {
     if (reply.error || reply.status === "failed") throw reportedError(reply.error);
     if (!Array.isArray(reply.output)) return undefined;
     const output = reply.output.map(asObject);
-    const messages = output.filter((item) => item.type === "message");
+    const messages = output.filter(({ type = "message" }) => type === "message");
     // Commentary is what the model says on the way, and no part of an answer that follows it.
     const answers = messages.filter((item) => item.phase !== "commentary");
-    const content = (answers.length > 0 ? answers : messages).flatMap((item) => asList(item.content).map(asObject));
+    const content = (answers.length > 0 ? answers : messages).flatMap((item) =>
+      typeof item.content === "string" ? [{ text: item.content } as JsonObject] : asList(item.content).map(asObject),
+    );
     const usage = asObject(reply.usage);
     const input = asObject(usage.input_tokens_details);
     return {

@@ -77,3 +77,29 @@ test("runs that fork from one history each send their own", async () => {
     "First. Short.",
   ]);
 });
+
+test.each([
+  ["a stream with nothing in it", streamOf(["[DONE]"]), "connection-lost"],
+  [
+    "calls that are announced and not there",
+    () => ({ choices: [{ message: {}, finish_reason: "tool_calls" }] }),
+    "invalid-reply",
+  ],
+])("Chat: %s is no answer", async (_, turn, code) => {
+  const model = await scriptedModel([turn]);
+  expect((await rejection(model.client({ retries: 0 }).run("Go."))).code).toBe(code);
+});
+
+test.each([
+  ["openai", streamOf([{ choices: [{ message: { content: "Hi." }, finish_reason: "stop" }] }])],
+  ["openai-responses", () => ({ output: [{ type: "message", content: "Hi." }] })],
+  ["openai-responses", () => ({ output: [{ role: "assistant", content: [{ type: "output_text", text: "Hi." }] }] })],
+])("%s: text in a looser form is not lost (%#)", async (style, turn) => {
+  expect((await (await scriptedModel([turn], style)).client().run("Go.")).text).toBe("Hi.");
+});
+
+test("Chat: tokens that only the total holds count as output", async () => {
+  const usage = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 115 };
+  const model = await scriptedModel([() => ({ choices: [{ message: { content: "Hi." } }], usage })]);
+  expect((await model.client().run("Go.")).usage).toMatchObject({ outputTokens: 105, totalTokens: 115 });
+});

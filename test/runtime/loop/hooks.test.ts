@@ -140,3 +140,11 @@ test("a run, its model calls and its tools are spans of one trace, with no conte
     /PRIVATE|test-key/,
   );
 });
+
+test("a history that beforeModel trims is sent as trimmed, turn after turn", async () => {
+  const model = await scriptedModel(["Ok."]);
+  const client = model.client({ hooks: { beforeModel: ({ messages }) => ({ messages: messages.slice(-3) }) } });
+  for (const prompt of "abcd") await client.ask(prompt, { id: "c" });
+  const sent = model.requests.map(({ json }) => json.messages.map(({ content }) => content).join(" "));
+  expect(sent).toEqual(["a", "a Ok. b", "b Ok. c", "c Ok. d"]);
+});

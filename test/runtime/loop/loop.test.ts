@@ -300,6 +300,7 @@ describe("outputSchema", () => {
 test.each([
   [{ maxTurn: 1 }, {}, 'Did you mean "maxTurns"'],
   [{ maxTokens: 1, maxOutputTokens: 2 }, {}, "Give one"],
+  [{ temperature: 0 }, {}, 'Put it in "params"'],
   [{ waitFor: true }, {}, '"waitFor" must be of type function'],
   [{ hooks: { beforeTool: [] } }, {}, "must be a function"],
   [{}, { system: ["a"] }, '"system" must be of type string'],

@@ -130,3 +130,11 @@ test("run gets the caller and a signal, reports progress, and asks", async () =>
   );
   expect(onProgress).toHaveBeenCalledWith({ message: "ann false" });
 });
+
+test.each([new Error("Sold out."), new Map([["a", 1]]), Buffer.from("a"), new Response("a"), (function* () {})()])(
+  "a return value that JSON would lose is an error result (%#)",
+  async (value) => {
+    const { isError, output } = await defineTool({ name: "t", description: "T.", run: () => value }).execute({});
+    expect([isError, output]).toEqual([true, expect.stringMatching(/^Sold out|returned a \w+\./)]);
+  },
+);

@@ -81,3 +81,20 @@ test.each([
 ])("a faulty definition is refused: %#", (more, message) => {
   expect(() => tool(more)).toThrow(message);
 });
+
+test.each([
+  [{ query: ({ id }) => ({ q: id, none: undefined }) }, "/?q=7", undefined],
+  [{ method: "POST", body: ["id"] }, "/", { id: "7" }],
+  [{ method: "POST", body: { order: "#{id}", urgent: true } }, "/", { order: "#7", urgent: true }],
+])("sends what %o names, and no more", async (more, path, json) => {
+  const { url, requests } = await fakeServer(() => ({}));
+  await httpTool({ name: "t", description: "T.", url, inputSchema: { type: "object" }, ...more }).execute({
+    id: "7",
+    other: 1,
+  });
+  expect([requests[0].path, requests[0].json]).toEqual([path, json]);
+});
+
+test.each([{ query: "id" }, { method: "POST", body: { nested: { id: "{id}" } } }])("refuses %o", (more) => {
+  expect(() => httpTool({ name: "t", description: "T.", url: "http://127.0.0.1/", ...more })).toThrow("or a function");
+});

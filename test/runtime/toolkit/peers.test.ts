@@ -203,3 +203,18 @@ test("a peer that dies is failed, with one warning, until it answers again", asy
   expect((await toolkit.execute(name, { task: "c" })).output).toBe("Hi.");
   expect(toolkit.status()[0].state).toBe("connected");
 });
+
+test("a stdio server that dies while idle is failed, until a call starts it again", async () => {
+  const pidFile = join(tempDir(), "pid");
+  const { command, args } = sdkStdio("v1");
+  const note = `import{writeFileSync as w}from"node:fs";w(${JSON.stringify(pidFile)},String(process.pid))`;
+  const sdk = { command, args: ["--import", `data:text/javascript,${encodeURIComponent(note)}`, ...args] };
+  const toolkit = await toolkitOf({ config: { mcpServers: { sdk } } });
+  process.kill(Number(readFileSync(pidFile, "utf8")));
+  await vi.waitFor(
+    () => expect(toolkit.status()).toMatchObject([{ state: "failed", error: expect.any(String) }]),
+    PATIENCE,
+  );
+  expect((await toolkit.execute("sdk_add", { a: 1, b: 2 })).isError).toBe(false);
+  expect(toolkit.status()[0].state).toBe("connected");
+});

@@ -111,3 +111,9 @@ test("each call is a span that holds no arguments", async () => {
   expect(spans).toMatchObject([{ name: "execute_tool a", "gen_ai.tool.name": "a" }, { "error.type": "invalid-input" }]);
   expect(JSON.stringify(spans)).not.toContain("1234");
 });
+
+test("arguments may be the JSON text that a model wrote", async () => {
+  const toolkit = await toolkitOf({ extraTools: [recorder("note")] });
+  expect((await toolkit.execute("note", '{"a":1}')).data).toEqual({ a: 1 });
+  expect((await toolkit.execute("note", '{"a":')).metadata.code).toBe("invalid-input");
+});
