@@ -37,6 +37,10 @@ function meanings(written: string | undefined, from: URL | undefined): string[] 
   url.hash = url.username = url.password = "";
   const wildcard = WILDCARD.test(url.hostname);
   if (!from) return [wildcard ? url.href.replace(url.hostname, "127.0.0.1") : url.href];
+  // Behind a proxy that ends TLS, an agent often takes itself for plain HTTP.
+  if (from.protocol === "https:" && url.protocol === "http:" && url.host === from.hostname) {
+    return [from.origin + url.pathname + url.search];
+  }
   const nearby = LOOPBACK.test(from.hostname);
   if (
     !wildcard &&

@@ -9,13 +9,22 @@ import type { Http } from "../net/http.js";
 import { readAddress } from "./address.js";
 import { cardUrls, type Fetched, fetchDocument, findCard, namesDocument } from "./find-card.js";
 import { outgoingMessage } from "./message.js";
-import { isFinal, type Message } from "./model.js";
+import { isFinal, type Message, type Task } from "./model.js";
 import { messageReply, taskReport, taskResult } from "./reply.js";
 import { Router } from "./router.js";
 import { TaskCall } from "./task-call.js";
+import type { Tracker } from "./tracker.js";
+
+// What this process knows beyond a `TaskRef`: how a task stood at its question, or how it ended when it was submitted.
+const asking = new WeakMap<TaskRef, Tracker>();
+const ended = new WeakMap<TaskRef, Task>();
 
 /** Reads the card of another deployment. An address with no card is taken to be the endpoint itself. */
-async function locate(http: Http, known: AgentAddress | undefined, call: Call): Promise<AgentAddress> {
+async function locate(
+  http: Http,
+  known: AgentAddress | undefined,
+  call: Call,
+): Promise<AgentAddress & { guessed?: boolean }> {
   const { home } = http;
   const misses: Fetched[] = [];
   const urls = namesDocument(home) ? [home] : [...cardUrls(home), home];
@@ -24,7 +33,11 @@ async function locate(http: Http, known: AgentAddress | undefined, call: Call): 
   if (!namesDocument(home)) {
     const [first] = known?.endpoints ?? [];
     const url = home.origin + home.pathname + home.search;
-    return { ...known, endpoints: [{ binding: "JSONRPC", ...first, url }] };
+    // A card that is away or locked now may be there for the next call.
+    const guessed = misses
+      .slice(0, -1)
+      .some(({ response: { status } }) => status >= 500 || status === 401 || status === 429);
+    return { ...known, endpoints: [{ binding: "JSONRPC", ...first, url }], guessed };
   }
   const [{ response, text }] = misses as [Fetched];
   if (response.status >= 300) throw statusError(response, text, http.signInHint);
@@ -42,31 +55,34 @@ export function a2aConnection(contract: Contract, options: ClientOptions, discov
   const moves = options.url !== undefined || addresses.some((address) => address.includes("${"));
   let router: Router | undefined;
 
-  async function begin(call: Call): Promise<TaskCall> {
-    const http = access();
-    if (router?.http !== http) {
-      const stays = !moves || (discovered && !router);
-      const address =
-        stays && contract.a2a
-          ? contract.a2a
-          : await locate(http, contract.a2a, call).catch((error) => {
-              throw Object.assign(error, { outcome: "not-sent" });
-            });
-      router = new Router(http, address);
-    }
-    return new TaskCall(router, call);
+  async function findRouter(http: Http, call: Call): Promise<Router> {
+    const stays = !moves || (discovered && !router);
+    const address =
+      stays && contract.a2a
+        ? contract.a2a
+        : await locate(http, contract.a2a, call).catch((error) => {
+            throw Object.assign(error, { outcome: "not-sent" });
+          });
+    if (router?.http === http) return router;
+    const found = new Router(http, address);
+    if (!("guessed" in address && address.guessed)) router = found;
+    return found;
   }
 
   /** Runs a call's requests. Once a task exists, a failure to follow it says nothing about how it ends. */
-  async function following<T>(call: Call, work: (task: TaskCall) => Promise<T>): Promise<T> {
-    const task = await begin(call);
+  async function following(call: Call, work: (task: TaskCall) => Promise<unknown>, earlier?: Tracker) {
+    let task: TaskCall | undefined;
     try {
-      return await work(task);
+      const http = access();
+      task = new TaskCall(router?.http === http ? router : await findRouter(http, call), call, earlier);
+      await work(task);
+      return task;
     } catch (error) {
-      await task.cancelIfAborted();
+      await task?.cancelIfAborted();
       if (error instanceof ToolnexusError && error !== call.scope.reason && call.taskId) {
         error.taskId = call.taskId;
-        if (task.tracker.task && !isFinal(task.tracker.task.status.state)) error.outcome = "unknown";
+        const watches = call.resume !== undefined && call.resume.answer === undefined;
+        if (task?.tracker.task || (watches && error.outcome === "not-sent")) error.outcome = "unknown";
       }
       throw error;
     }
@@ -75,28 +91,43 @@ export function a2aConnection(contract: Contract, options: ClientOptions, discov
   async function run(call: Call): Promise<CallResult> {
     const started = performance.now();
     const ref = call.resume?.state as TaskRef | undefined;
-    const message = ref && call.resume?.answer === undefined ? undefined : outgoingMessage(contract, call);
+    const answer = call.resume?.answer;
+    let message = ref && answer === undefined ? undefined : outgoingMessage(contract, call);
+    const earlier = ref && asking.get(ref);
+    if (ref) asking.delete(ref);
     call.sent = ref !== undefined;
-    const { tracker, polls } = await following(call, async (task) => {
+    call.taskId = ref?.taskId;
+    const follow = async (task: TaskCall) => {
+      const { tracker } = task;
+      const known = ref && !message && ended.get(ref);
+      if (known) tracker.snapshot(known);
+      if (ref?.signIn && answer === true) {
+        // A sign-in can reach the agent by another way, and the task then goes on with no word from here.
+        const now = await task.request("get", ref.taskId, 0).catch(() => undefined);
+        if (now && now.status.state !== "auth-required") message = undefined;
+      }
       if (message) await task.send(message, true);
-      const id = message ? task.tracker.task?.id : ref?.taskId;
-      if (id) await task.watch(id, options.pollEvery);
-      return task;
-    });
+      const id = message ? tracker.task?.id : ref?.taskId;
+      if (id && (!tracker.settled || tracker.gap)) await task.watch(id, options.pollEvery);
+    };
+    const { tracker, polls } = await following(call, follow, earlier);
     const facts = { agent: contract.name, polls, ms: Math.round(performance.now() - started) };
     const result: CallResult = tracker.task
       ? taskResult(tracker.task, facts)
       : { reply: messageReply(tracker.message as Message, facts) };
-    const streamed = tracker.task?.artifacts.some(({ parts }) => parts.some((part) => part.text));
-    if (!streamed && !result.pause && result.reply.text) call.emit?.({ type: "text", text: result.reply.text });
+    if (result.pause) asking.set(result.pause.state as TaskRef, tracker);
+    else if (call.emit && result.reply.text) {
+      const told = tracker.task?.artifacts.some(({ parts }) => parts.some((part) => part.text));
+      if (!told) call.emit({ type: "text", text: result.reply.text });
+    }
     return result;
   }
 
   const report = (verb: "get" | "cancel") => async (id: string, call: Call) => {
-    const task = await begin(call);
     call.taskId = id;
     call.sent = true;
-    return taskReport(await task.request(verb, id, 2));
+    const { tracker } = await following(call, (task) => task.request(verb, id, 2));
+    return taskReport(tracker.task as Task);
   };
 
   return {
@@ -104,8 +135,12 @@ export function a2aConnection(contract: Contract, options: ClientOptions, discov
     tasks: {
       async submit(call) {
         const message = outgoingMessage(contract, call);
-        const { tracker } = await following(call, (task) => task.send(message, false).then(() => task));
-        if (tracker.task || !tracker.message) return { id: call.taskId as string };
+        const { tracker } = await following(call, (task) => task.send(message, false));
+        if (tracker.task || !tracker.message) {
+          const state: TaskRef = { taskId: call.taskId as string };
+          if (tracker.task && isFinal(tracker.task.status.state)) ended.set(state, tracker.task);
+          return { id: state.taskId, state };
+        }
         const direct = messageReply(tracker.message, { agent: contract.name, polls: 0, ms: 0 });
         return { id: direct.taskId ?? (tracker.message.messageId || message.messageId), direct };
       },

@@ -74,7 +74,7 @@ export const V03: Dialect = {
 export const V03_REST: Dialect = {
   ...V03,
   name: "0.3-rest",
-  state: protoState,
+  state: (state) => (state === "canceled" ? "TASK_STATE_CANCELLED" : protoState(state)),
   part(part) {
     const { text, raw, url } = part;
     if (text !== undefined) return { text };

@@ -38,8 +38,8 @@ export function messageReply(message: Message, facts: CallFacts): Reply {
 function taskReply(task: Task, facts: CallFacts): Reply {
   const { id: taskId, contextId, status, artifacts } = task;
   const completed = status.state === "completed";
-  const last = completed && artifacts.length === 0 ? task.history.at(-1) : undefined;
-  const said = status.message?.parts ?? (last?.role === "agent" ? last.parts : []);
+  const last = (completed && artifacts.length === 0) || isPaused(status.state) ? task.history.at(-1) : undefined;
+  const said = status.message?.parts.length ? status.message.parts : last?.role === "agent" ? last.parts : [];
   const made = artifacts.length === 1 ? (artifacts[0]?.parts ?? []) : artifacts.flatMap((artifact) => artifact.parts);
   const statusText = textOf(said);
   const madeText = artifacts
@@ -74,7 +74,7 @@ function taskPause({ id: taskId, contextId, status: { state, message } }: Task, 
     prompt: asked ?? "The agent needs more in order to go on.",
     ...(isSchema(schema) && { schema }),
     ...(asText(url) && { url: url as string }),
-    state: { taskId, contextId } satisfies TaskRef,
+    state: { taskId, contextId, ...(state === "auth-required" && { signIn: true }) } satisfies TaskRef,
   };
 }
 

@@ -1,11 +1,12 @@
 import type { Call, TaskRef } from "../client/connection.js";
 import { ProtocolError, ToolnexusError } from "../core/errors.js";
+import { asObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
 import type { Verb } from "./dialects.js";
 import type { Message, Task } from "./model.js";
 import type { Router } from "./router.js";
 import { Tracker } from "./tracker.js";
-import type { Route } from "./wire.js";
+import type { AgentRequest, Route } from "./wire.js";
 
 const FIRST_POLL_MS = 10;
 const LAST_POLL_MS = 1000;
@@ -15,14 +16,21 @@ const FIRST_RETRY_MS = 50;
 const LAST_RETRY_MS = 2000;
 /** Enough for about fifteen seconds, in which an agent can restart. */
 const WATCH_RETRIES = 12;
-// How long an aborted call waits for its task's id, and then for the answer to its cancel request.
+// A read that is silent for this long may be on a dead connection, and is made again.
+const SILENCE_MS = 30_000;
+// After an error in its stream, a task that stands still for this long and this many reads is taken to have died.
+const REVIVAL_MS = 2000;
+const REVIVAL_READS = 3;
+// How long an aborted call listens for its task's id, and then for the answer to its cancel request.
 const CANCEL_MS = 1000;
+// How much of the wait for the id the caller shares.
+const PATIENCE_MS = 200;
 
 function isTransient(error: unknown): error is ToolnexusError {
   if (!(error instanceof ToolnexusError)) return false;
   const { code, status = 0, rpcCode } = error;
   const busy = status === 408 || status === 429 || (status >= 500 && status !== 501);
-  return busy || rpcCode === -32603 || code === "unreachable" || code === "connection-lost";
+  return busy || rpcCode === -32603 || code === "unreachable" || code === "connection-lost" || code === "timeout";
 }
 
 /** The requests of one call about one task: its send, then streams or polls until it settles. */
@@ -33,11 +41,14 @@ export class TaskCall {
   readonly #call: Call;
   readonly #started = performance.now();
   #saved: void | Promise<void> = undefined;
+  #canceled: Promise<void> | undefined;
+  /** The error that the agent ended its stream with, until the task shows life again. */
+  #fault: { error: ToolnexusError; changes: number; reads: number; at: number } | undefined;
 
-  constructor(router: Router, call: Call) {
+  constructor(router: Router, call: Call, earlier?: Tracker) {
     this.#router = router;
     this.#call = call;
-    this.tracker = new Tracker(call);
+    this.tracker = new Tracker(call, earlier);
   }
 
   /** Sends a message, once. With `stream`, this lasts as long as the stream does. */
@@ -45,43 +56,36 @@ export class TaskCall {
     const { tracker } = this;
     const call = this.#call;
     const answering = message.taskId !== undefined;
-    // A task can be cancelled only by its id, so after an abort the request stays open a moment to learn that.
-    const wire = new Scope();
-    const forget = call.scope.onAbort((reason) => {
-      if (call.taskId || !cancels(call)) wire.abort(reason);
-      else wire.deadline(CANCEL_MS, "The send");
-    });
-    let first = true;
-    const onResult = (result: unknown, route: Route, streamed: boolean) => {
-      const named = !first && call.taskId;
-      // A stream that answers a question may open with the task as it was, still paused.
-      tracker.take(result, route, answering && streamed && first);
-      first = false;
-      if (call.taskId && !named) this.#checkpoint();
-      return tracker.settled || call.scope.reason !== undefined;
-    };
-    // What came before the answer is known only from a snapshot.
-    tracker.gap = answering;
+    let named = false;
+    if (answering) tracker.answering();
     call.taskId = message.taskId;
-    call.sent = true;
     try {
-      // An answer waits, since a task that is polled at once cannot be told from one that has asked again.
-      const { headers: callHeaders } = call.options;
-      await this.#router.request({
+      await this.#deliver({
         verb: stream ? "stream" : "send",
         message,
+        // A task that is polled right after an answer cannot be told from one that has asked again.
         wait: answering,
-        callHeaders,
-        scope: wire,
-        onResult,
+        callHeaders: call.options.headers,
+        scope: new Scope(),
+        onSend() {
+          call.scope.check();
+          call.sent = true;
+        },
+        onResult: (result, route, streamed) => {
+          tracker.take(result, route, streamed);
+          if (call.taskId && !named) {
+            named = true;
+            this.#checkpoint();
+          }
+          return tracker.settled || endsStream(result) || call.scope.reason !== undefined;
+        },
       });
-      // A message that ends the exchange is the reply, whatever state the task was left in.
-      if (tracker.message && !(tracker.task && tracker.settled)) tracker.task = undefined;
+      tracker.replied();
     } catch (error) {
-      if (!tracker.task?.id || !isTransient(error)) throw error;
-    } finally {
-      forget();
-      wire.close();
+      call.scope.check();
+      // Once there is a task, what its stream failed to say can be read from it.
+      if (!tracker.task?.id || !(error instanceof ProtocolError || isTransient(error))) throw error;
+      if (error.code === "rpc") this.#fault = { error, changes: tracker.changes, reads: 0, at: performance.now() };
     }
     call.scope.check();
     if (!tracker.task?.id && !tracker.message) {
@@ -89,26 +93,24 @@ export class TaskCall {
         outcome: "unknown",
       });
     }
-    await this.#saved;
+    if (this.#saved) await this.#saved;
   }
 
   /** Follows a task until it settles: by a stream where the agent has them, else by polling. */
   async watch(taskId: string, pollEvery: number | undefined): Promise<void> {
     const { tracker } = this;
-    const { scope } = this.#call;
-    this.#call.taskId = taskId;
     if (!tracker.task) await this.request("get", taskId, 2);
     let streams = true;
-    while (!tracker.settled) {
-      const before = tracker.changes;
-      if (streams && this.#router.streaming) streams = await this.#subscribe(taskId);
-      if (tracker.settled) break;
-      const backOff = Math.min(LAST_POLL_MS, Math.max(FIRST_POLL_MS, (performance.now() - this.#started) * POLL_SHARE));
-      await scope.sleep(pollEvery ?? (tracker.changes > before ? FIRST_POLL_MS : backOff));
-      this.polls++;
+    while (!tracker.settled || tracker.gap) {
+      if (!tracker.settled && streams && this.#router.streaming) streams = await this.#subscribe(taskId);
+      if (!tracker.settled) {
+        this.#checkFault();
+        const backOff = Math.max(FIRST_POLL_MS, (performance.now() - this.#started) * POLL_SHARE);
+        await this.#call.scope.sleep(pollEvery ?? Math.min(LAST_POLL_MS, backOff));
+        this.polls++;
+      } else if (!tracker.gap) return;
       await this.request("get", taskId, WATCH_RETRIES);
     }
-    if (tracker.gap) await this.request("get", taskId, WATCH_RETRIES);
   }
 
   /** Gets or cancels a task. Both are safe to repeat, and are tried `retries` more times after a passing fault. */
@@ -128,44 +130,63 @@ export class TaskCall {
   }
 
   /** Cancels the task of a call that was aborted, as far as the agent allows in a moment. */
-  async cancelIfAborted(): Promise<void> {
-    const { taskId, scope, options } = this.#call;
-    if (!taskId || !scope.reason || !cancels(this.#call)) return;
-    const brief = new Scope().deadline(CANCEL_MS, "The cancel request");
-    const request = {
-      verb: "cancel",
-      taskId,
-      callHeaders: options.headers,
-      scope: brief,
-      onResult: () => true,
-    } as const;
-    await this.#router.request(request).catch(() => {});
-    brief.close();
+  cancelIfAborted(): Promise<void> | undefined {
+    const { taskId, scope: outer, options } = this.#call;
+    if (this.#canceled || !taskId || !outer.reason || !cancels(this.#call)) return this.#canceled;
+    const scope = new Scope().deadline(CANCEL_MS, "The cancel request");
+    const close = () => scope.close();
+    this.#canceled = this.#router
+      .request({ verb: "cancel", taskId, callHeaders: options.headers, scope, onResult: () => true })
+      .then(close, close);
+    return this.#canceled;
+  }
+
+  /** Makes a send's request. A task can be cancelled only by its id, so after an abort it stays open to learn that. */
+  #deliver(request: AgentRequest): Promise<void> {
+    const call = this.#call;
+    const sending = this.#router.request(request);
+    return new Promise((resolve, reject) => {
+      const forget = call.scope.onAbort((reason) => {
+        if (!call.sent || call.taskId || !cancels(call)) return request.scope.abort(reason);
+        request.scope.deadline(CANCEL_MS, "The send");
+        const patience = setTimeout(reject, PATIENCE_MS, reason);
+        const cancel = () => {
+          clearTimeout(patience);
+          request.scope.close();
+          return this.cancelIfAborted();
+        };
+        sending.then(cancel, cancel);
+      });
+      sending.then(resolve, reject).then(forget);
+    });
+  }
+
+  /** An agent whose work crashed may leave its task `working` for ever. */
+  #checkFault(): void {
+    const fault = this.#fault;
+    if (fault?.changes !== this.tracker.changes) return;
+    if (++fault.reads > REVIVAL_READS && performance.now() - fault.at > REVIVAL_MS) throw fault.error;
   }
 
   /** Resolves to whether another subscription is worth trying. */
   async #subscribe(taskId: string): Promise<boolean> {
-    const { tracker } = this;
-    const { scope } = this.#call;
-    tracker.gap = true;
+    this.tracker.gap = true;
     try {
       await this.#follow("subscribe", taskId);
       return true;
     } catch (error) {
-      scope.check();
+      this.#call.scope.check();
       if (Object(error).code === "limit") throw error;
       return isTransient(error);
-    } finally {
-      tracker.message = undefined;
     }
   }
 
   /** Bytes count as progress on the scope that they arrive under, so a poll with no news gets one of its own. */
   async #follow(verb: Verb, taskId: string): Promise<void> {
-    const scope = new Scope(this.#call.scope);
-    const onResult = (result: unknown, route: Route) => {
-      this.tracker.take(result, route);
-      return verb !== "subscribe" || this.tracker.settled;
+    const scope = new Scope(this.#call.scope).idleLimit(SILENCE_MS, "The agent");
+    const onResult = (result: unknown, route: Route, streamed: boolean) => {
+      this.tracker.take(result, route, streamed && verb === "subscribe");
+      return verb !== "subscribe" || this.tracker.settled || endsStream(result);
     };
     try {
       await this.#router.request({ verb, taskId, callHeaders: this.#call.options.headers, scope, onResult });
@@ -183,6 +204,11 @@ export class TaskCall {
     saving.catch(() => {});
     this.#saved = saving;
   }
+}
+
+/** In 0.3 a stream says which update is its last, and some agents leave it open after that. */
+function endsStream(result: unknown): boolean {
+  return asObject(result).final === true;
 }
 
 function cancels({ detached, scope }: Call): boolean {

@@ -26,9 +26,12 @@ export interface AgentRequest {
   wait?: boolean | undefined;
   callHeaders: Record<string, string> | undefined;
   scope: Scope;
+  onSend?: HttpRequest["onSend"];
   /** Takes each result, and returns true when it wants no more. */
   onResult(result: unknown, route: Route, streamed: boolean): boolean;
 }
+
+const HEARTBEAT = /^(ping|heartbeat|keep-?alive)$/i;
 
 let lastId = 0;
 
@@ -58,17 +61,18 @@ function restTarget({ target, dialect, tenant }: Route, { verb, taskId = "" }: A
 }
 
 function httpRequest(route: Route, request: AgentRequest): HttpRequest {
-  const { verb, callHeaders, scope } = request;
+  const { verb, callHeaders, scope, onSend } = request;
   const accept = verb === "stream" || verb === "subscribe" ? "text/event-stream, application/json" : "application/json";
   const headers: Record<string, string> = { ...route.headers, accept, "content-type": "application/json" };
   const params = parameters(route, request);
   if (route.binding === "JSONRPC") {
     const body = JSON.stringify({ jsonrpc: "2.0", id: ++lastId, method: route.dialect.methods[verb], params });
-    return { url: route.target, method: "POST", headers, callHeaders, body, scope };
+    return { url: route.target, method: "POST", headers, callHeaders, body, scope, onSend };
   }
   const url = restTarget(route, request);
   if (verb !== "get" && verb !== "card") {
-    return { url, method: "POST", headers, callHeaders, body: JSON.stringify(request.message ? params : {}), scope };
+    const body = JSON.stringify(request.message ? params : {});
+    return { url, method: "POST", headers, callHeaders, body, scope, onSend };
   }
   delete headers["content-type"];
   return { url, headers, callHeaders, scope };
@@ -77,14 +81,17 @@ function httpRequest(route: Route, request: AgentRequest): HttpRequest {
 /** The agent's own error in a body, in any binding's form. */
 function agentError(body: JsonObject, response: HttpResponse): ToolnexusError | undefined {
   const error = isObject(body.error) ? body.error : body;
-  const reason = asText(asObject(asList(error.details)[0]).reason) as keyof typeof ERROR_CODES | undefined;
-  const rpcCode = reason && Object.hasOwn(ERROR_CODES, reason) ? ERROR_CODES[reason] : error.code;
+  const reasons = asList(error.details).map((detail) => asText(asObject(detail).reason) ?? "");
+  const reason = reasons.find((name): name is keyof typeof ERROR_CODES => Object.hasOwn(ERROR_CODES, name));
+  const code = reason ? ERROR_CODES[reason] : error.code;
+  const rpcCode = typeof code === "number" ? code : undefined;
   const { status } = response;
-  if (typeof rpcCode !== "number" || (rpcCode >= 0 && !(isOk(response) && body.error))) return undefined;
+  if ((rpcCode ?? 0) >= 0 && !(isOk(response) && body.error)) return undefined;
   if (status === 401 || status === 403) return undefined;
-  const message = `${displayUrl(response.url)} answered with error ${rpcCode}: ${oneLine(asText(error.message) ?? "")}`;
+  const words = oneLine(asText(error.message) ?? asText(body.error) ?? "");
+  const message = `${displayUrl(response.url)} answered with ${rpcCode ? `error ${rpcCode}` : "an error"}: ${words}`;
   const details = { rpcCode, status: isOk(response) ? undefined : status, retryAfter: retryAfter(response) };
-  return new ProtocolError("rpc", message, { outcome: "answered", ...details });
+  return new ProtocolError("rpc", message, { outcome: status > 501 ? "unknown" : "answered", ...details });
 }
 
 /** Sends one request over one route, and passes on its result, or each result of its stream. */
@@ -93,14 +100,15 @@ export async function exchange(http: Http, route: Route, request: AgentRequest):
   const streamed = isOk(response) && isEventStream(response);
   const take = (text: string) => {
     const body = asObject(parseReply(text, response.url));
-    const error = body.result === undefined || body.result === null ? agentError(body, response) : undefined;
+    // A task may have an `error` of its own.
+    const error = body.result || isObject(body.status) ? undefined : agentError(body, response);
     if (error) throw error;
     return request.onResult(body.result ?? body, route, streamed);
   };
   if (streamed) {
     let done = false;
-    return readEvents(response, ({ data }) => {
-      if (done || data.trim() === "" || data === "[DONE]") return;
+    return readEvents(response, ({ event, data }) => {
+      if (done || data.trim() === "" || data === "[DONE]" || (event && HEARTBEAT.test(event))) return;
       done = take(data);
       if (done) response.discard();
     });

@@ -38,12 +38,17 @@ export interface CallResult {
 export interface TaskRef {
   taskId: string;
   contextId?: string | undefined;
+  /** The task waits for a sign-in. */
+  signIn?: boolean | undefined;
 }
 
 /** What a protocol with tasks adds to a connection. A task is watched by a `call` that resumes its `TaskRef`. */
 export interface Tasks {
-  /** Starts a task. `direct` is set where the peer replied at once, with no task to look up later. */
-  submit(call: Call): Promise<{ id: string; direct?: Reply | undefined }>;
+  /**
+   * Starts a task. `direct` is set where the peer replied at once, with no task to look up later. `state` is the
+   * `TaskRef` to watch it by, where the connection has one that it knows again.
+   */
+  submit(call: Call): Promise<{ id: string; direct?: Reply | undefined; state?: TaskRef | undefined }>;
   status(id: string, call: Call): Promise<TaskReport>;
   cancel(id: string, call: Call): Promise<TaskReport>;
 }

@@ -1,3 +1,4 @@
+import { type ClientCredentialsOptions, clientCredentials } from "../auth/client-credentials.js";
 import type { SecurityScheme } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
@@ -14,7 +15,9 @@ export function credentialSetup(home: URL, schemes: Record<string, SecuritySchem
   const add = (place: "headers" | "query", name: string, value: string) => {
     setup[place] = { ...setup[place], [name]: value };
   };
-  for (const [name, value] of Object.entries(credentials) as [string, Credential | undefined][]) {
+  for (const [name, given] of Object.entries<Credential | ClientCredentialsOptions | undefined>(credentials)) {
+    // A config file can only write an OAuth client as its options.
+    const value = typeof given === "object" && "clientId" in given ? clientCredentials(given) : given;
     const scheme = schemes[name] as SecurityScheme;
     if (value === undefined) continue;
     if (typeof value === "string" && scheme.type !== "basic") {

@@ -15,9 +15,9 @@ function stream(session: Session, request: Request): AsyncGenerator<CallEvent, v
   );
 }
 
-function taskHandle(session: Session, tasks: Tasks, operation: Operation | undefined, id: string): TaskHandle {
+function taskHandle(session: Session, tasks: Tasks, operation: Operation | undefined, state: TaskRef): TaskHandle {
+  const id = state.taskId;
   if (typeof id !== "string" || id === "") throw new ConfigError("usage", "task() needs the id of a task.");
-  const state: TaskRef = { taskId: id };
   const watch = (options: CallOptions = {}, answer?: unknown): Request => {
     return { operation, input: undefined, options, resume: { state, answer }, detached: true };
   };
@@ -55,10 +55,10 @@ export function createMethod(session: Session, operation: Operation | undefined)
   method.stream = (input?: unknown, options: CallOptions = {}) => stream(session, { operation, input, options });
   const { tasks } = session.connection;
   if (!tasks) return method;
-  const task = (id: string) => taskHandle(session, tasks, operation, id);
+  const task = (id: string) => taskHandle(session, tasks, operation, { taskId: id });
   const submit = async (input?: unknown, options: CallOptions = {}) => {
-    const { id, direct } = await session.timed({ operation, input, options }, (call) => tasks.submit(call));
-    if (!direct) return task(id);
+    const { id, direct, state } = await session.timed({ operation, input, options }, (call) => tasks.submit(call));
+    if (!direct) return taskHandle(session, tasks, operation, state ?? { taskId: id });
     session.checkOutput(operation, direct);
     return finishedHandle(id, direct);
   };

@@ -108,6 +108,11 @@ export function statusError(response: HttpResponse, text: string, hint = "", rep
     refused ? "unauthorized" : "http",
     `${displayUrl(url)} answered HTTP ${status}${detail}${status === 401 && hint ? ` ${hint}` : ""}`,
     // A gateway's 5xx says nothing about what the peer behind it did.
-    { outcome: status >= 500 ? "unknown" : "answered", status, retryAfter: retryAfter(response), reply },
+    {
+      outcome: status >= 500 && status !== 501 ? "unknown" : "answered",
+      status,
+      retryAfter: retryAfter(response),
+      reply,
+    },
   );
 }

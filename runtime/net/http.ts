@@ -2,9 +2,10 @@ import { send, storedAuth, toBase64 } from "#platform";
 import { ConfigError, ProtocolError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import type { Scope } from "../core/scope.js";
-import { displayUrl, isSecretName, rememberCredential, rememberSecret } from "../core/secrets.js";
+import { displayUrl, isSecretName, rememberCredential, rememberSecret, rememberUrl } from "../core/secrets.js";
 import { oneLine } from "../core/text.js";
 import { traceContext } from "../core/trace.js";
+import { readText, statusError } from "./body.js";
 import { sendWith } from "./fetch.js";
 import type { Auth, Fetch, HttpResponse, Send } from "./transport.js";
 
@@ -39,6 +40,8 @@ export interface HttpRequest {
   callHeaders?: Record<string, string> | undefined;
   body?: string | Uint8Array | undefined;
   scope: Scope;
+  /** Called each time just before the request leaves, which it stops by throwing. */
+  onSend?: (() => void) | undefined;
 }
 
 const MAX_REDIRECTS = 5;
@@ -50,11 +53,10 @@ export function userUrl(text: string, where = "the URL"): URL {
   const expanded = expand(text, where);
   const url = URL.canParse(expanded) ? new URL(expanded) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    const shown = oneLine(text.replace(/\?.*|\/\/[^/]*@/g, "…"), 100);
+    const shown = oneLine(text.replace(/(?<=\/\/).*@|^[^/]*@|\?.*/gs, "…"), 100);
     throw new ConfigError("config", `"${shown}" is not an http or https address; check ${where}.`);
   }
-  rememberSecret(url.password);
-  for (const [name, value] of url.searchParams) if (isSecretName(name)) rememberSecret(value);
+  rememberUrl(url);
   return url;
 }
 
@@ -63,12 +65,12 @@ export function basic(username: string, password: string): string {
   return `Basic ${toBase64(new TextEncoder().encode(`${username}:${password}`))}`;
 }
 
-function setHeader(headers: Record<string, string>, name: string, value: string): void {
+function setHeader(headers: Record<string, string>, name: string, value: string, secret = isSecretName(name)): void {
   if (!HEADER_NAME.test(name) || typeof value !== "string" || !HEADER_VALUE.test(value.trim())) {
     const message = `The header "${oneLine(name, 40)}" needs a plain name and a value of one line in Latin-1.`;
     throw new ConfigError("config", message);
   }
-  if (isSecretName(name)) rememberCredential(value.trim());
+  if (secret) rememberCredential(value.trim());
   headers[name.toLowerCase()] = value.trim();
 }
 
@@ -121,7 +123,7 @@ export class Http {
         if (auth) {
           const given = await request.scope.race(auth({ url: url.href, retry, refused }));
           const more = typeof given === "string" ? { authorization: `Bearer ${given}` } : given;
-          for (const name in more) setHeader(own, name, more[name] as string);
+          for (const name in more) setHeader(own, name, more[name] as string, true);
         }
         const { cookie } = own;
         for (const name in request.callHeaders) setHeader(own, name, request.callHeaders[name] as string);
@@ -134,6 +136,7 @@ export class Http {
         if (secret && (redirects === 0 || method !== "GET")) throw this.#otherOrigin(url);
         auth = undefined;
       }
+      request.onSend?.();
       const response = await this.#send({ url: target, method, headers, body, scope: request.scope });
       const { status } = response;
       if (status === 401) this.#stored = undefined;
@@ -154,12 +157,19 @@ export class Http {
     }
   }
 
-  /** Fetches the result of a write that has happened, so a failure here must not read as `not-sent`. */
-  #seeOther(request: HttpRequest, url: URL): Promise<HttpResponse> {
+  /** Fetches the result of a write that has happened, so a failure here must not read as a refusal. */
+  async #seeOther(request: HttpRequest, url: URL): Promise<HttpResponse> {
     const { "content-type": _, ...headers } = request.headers ?? {};
-    return this.request({ ...request, url, headers, method: "GET", body: undefined }, 1).catch((error) => {
-      throw Object.assign(error, { outcome: "unknown" });
-    });
+    try {
+      const response = await this.request(
+        { ...request, url, headers, method: "GET", body: undefined, onSend: undefined },
+        1,
+      );
+      if (response.status < 400) return response;
+      throw statusError(response, await readText(response));
+    } catch (error) {
+      throw Object.assign(error as Error, { outcome: "unknown" });
+    }
   }
 
   #ownHeaders(): Record<string, string> {

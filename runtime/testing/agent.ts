@@ -89,7 +89,7 @@ export function agentConnection(responder: Responder): Connection {
     const { scope, resume } = call;
     const tracker = new Tracker(call);
     const watched = resume?.answer === undefined ? (resume?.state as TaskRef | undefined)?.taskId : undefined;
-    const take = (event: TaskEvent) => tracker.take(jsonForm(encodeEvent(V1, event)), { dialect: V1 } as Route);
+    const take = (event: TaskEvent) => tracker.take(jsonForm(encodeEvent(V1, event)), { dialect: V1 } as Route, true);
     const message = watched === undefined ? checkedMessage(call) : undefined;
     call.sent = true;
     try {

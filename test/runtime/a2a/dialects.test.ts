@@ -80,7 +80,9 @@ describe("choosing a dialect", () => {
   it("sends without a stream where the card offers one that the agent refuses", async () => {
     const agent = await fakeAgent(
       ({ method }) =>
-        method === "SendMessage" ? hybridTask("completed", "ok") : { error: { code: -32004, message: "no" } },
+        method === "SendMessage"
+          ? hybridTask("completed", "ok")
+          : { error: { code: -32004, message: "Not supported" } },
       v1Card(true),
     );
     const client = await connect(agent.url);
