@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { ConfigError } from "../runtime/core/errors.js";
 import { indexModule } from "../templates/index-module.js";
 import { currentText, type FileChange, isGenerated, replaceFiles } from "./files.js";
-import { INDEX_FILE, isSealed, printClient, printFiles } from "./print.js";
+import { INDEX_FILE, isCurrent, printFiles } from "./print.js";
 import { type Project, withOverlay } from "./project.js";
 import { SNAPSHOT_SUFFIX, type Snapshot, snapshotNames } from "./snapshot.js";
 
@@ -50,10 +50,7 @@ export async function staleFiles(project: Project, snapshots: Snapshot[] = proje
   for (const snapshot of snapshots) {
     const { contract } = await withOverlay(project, snapshot);
     const path = join(project.out, `${contract.name}.ts`);
-    const text = currentText(path);
-    const isCurrent =
-      text && (contract.protocol === "http" ? isSealed(contract, text) : text === (await printClient(contract)));
-    if (!isCurrent) stale.push(path);
+    if (!(await isCurrent(contract, currentText(path) ?? ""))) stale.push(path);
   }
   const index = join(project.out, INDEX_FILE);
   if (currentText(index) !== indexModule(project.snapshots.map(({ own }) => own.name))) stale.push(index);

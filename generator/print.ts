@@ -1,5 +1,6 @@
 import type { Contract } from "../runtime/contract/contract.js";
-import { clientModule } from "../templates/client-module.js";
+import { VERSION } from "../runtime/core/version.js";
+import { clientModule, contractValue } from "../templates/client-module.js";
 import { indexModule } from "../templates/index-module.js";
 import { docComment } from "../templates/text.js";
 import { SNAPSHOT_SUFFIX, type Snapshot, snapshotText } from "./snapshot.js";
@@ -7,37 +8,43 @@ import { planTypes } from "./types/plan.js";
 import { followedBy, render } from "./types/tree.js";
 
 export const INDEX_FILE = "index.ts";
-const SEAL = /^\/\/ Digest: (\w+)\n/m;
+const SEAL = "// Digest: ";
 
-/** A digest of an OpenAPI peer's module and its contract, by which `check` knows it is current without a compiler. */
-function digest(contract: Contract, module: string): string {
+/** The last line of a module. It shows that this version printed the rest, which saves `check` printing it again. */
+function seal(module: string): string {
   const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
-  return hash.update(JSON.stringify(contract)).update(module).digest("hex").slice(0, 32);
+  return `${SEAL}${hash.update(VERSION).update(module).digest("hex").slice(0, 16)}\n`;
 }
 
-/** Whether a module carries a digest that shows it was printed from `contract`, and has not been edited. */
-export function isSealed(contract: Contract, module: string): boolean {
-  const found = SEAL.exec(module);
-  return found !== null && found[1] === digest(contract, module.replace(SEAL, ""));
+/** Whether `text` is the module that `contract` prints. One that another version sealed may well be. */
+export async function isCurrent(contract: Contract, text: string): Promise<boolean> {
+  const module = text.slice(0, text.lastIndexOf(SEAL));
+  const last = text.slice(module.length);
+  if (!/^[^\n]+\n$/.test(last) || !module.endsWith(`${contractValue(contract)};\n`)) return false;
+  return last === seal(module) || module === (await printModule(contract));
 }
 
-/** The text of a peer's module, `<name>.ts`. */
-export async function printClient(contract: Contract): Promise<string> {
+async function printModule(contract: Contract): Promise<string> {
   const plan = planTypes(contract);
   const all = [...plan.operations.flatMap(({ input, output }) => [input, output]), ...plan.definitions];
   const trees = all.map(({ type }) => type);
-  const isApi = contract.protocol === "http";
-  const texts = isApi
-    ? await (await import("./openapi/types.js")).renderTypes(trees)
-    : trees.map((tree) => render(tree));
-  const module = clientModule({
+  const texts =
+    contract.protocol === "http"
+      ? await (await import("./openapi/types.js")).renderTypes(trees)
+      : trees.map((tree) => render(tree));
+  return clientModule({
     contract,
     methods: plan.operations.map((each) => ({ ...each, input: each.input.name, output: each.output.name })),
     declarations: all.map(
       ({ name, doc }, i) => `${docComment(doc)}${followedBy(`export type ${name} =`, texts[i] as string)};\n`,
     ),
   });
-  return isApi ? `${module}// Digest: ${digest(contract, module)}\n` : module;
+}
+
+/** The text of a peer's module, `<name>.ts`. */
+export async function printClient(contract: Contract): Promise<string> {
+  const module = await printModule(contract);
+  return module + seal(module);
 }
 
 /** The files of the `changed` peers, and the index of `all`, by file name. It reads and writes nothing. */
@@ -52,11 +59,11 @@ export async function printFiles(changed: Snapshot[], all: Snapshot[] = changed)
 
 /** A TypeScript signature for each operation, in order, and after them the named types that they refer to. */
 export function signatures(contract: Contract): string[] {
-  const { operations, definitions } = planTypes(contract);
+  const { operations, definitions } = planTypes(contract, { text: "string", file: "FileData" });
   const calls = operations.map(({ operation, input, output, optional }) => {
     const parameter = followedBy(`input${optional ? "?" : ""}:`, render(input.type));
     return followedBy(`${operation.method}(${parameter}):`, render(output.type));
   });
   const types = definitions.map(({ name, type }) => followedBy(`type ${name} =`, render(type)));
-  return [...calls, ...types].map((line) => line.replace("nexus.TextInput", "string"));
+  return [...calls, ...types];
 }

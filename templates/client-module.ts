@@ -96,7 +96,7 @@ function optionTypes(contract: Contract): string[] {
  * The contract as JSON text, one operation to a line. As an object literal it would cost the compiler more than all
  * the types do, and a key named `__proto__` would be lost.
  */
-function contractValue({ operations, $defs, ...head }: Contract): string {
+export function contractValue({ operations, $defs, ...head }: Contract): string {
   const list = (lines: string[], indent: string) =>
     `${lines.map((line) => `\n${indent}  ${line}`).join(",")}\n${indent}`;
   const entries = (object: object) =>

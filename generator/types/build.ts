@@ -1,6 +1,5 @@
 import type { SchemaObject } from "../../runtime/contract/contract.js";
 import { asList, asObject, isObject } from "../../runtime/core/json.js";
-import { RUNTIME } from "../../templates/names.js";
 import { safeJson } from "../../templates/text.js";
 import { schemaDoc } from "./docs.js";
 import type { ShapeReader } from "./read.js";
@@ -14,8 +13,8 @@ export interface Context {
   root: Root;
   /** Callers write values of the type, so an optional key may be `undefined`. */
   input: boolean;
-  /** An object with the format `binary` is a file. */
-  files: boolean;
+  /** The type of an object with the format `binary`, where that is a file. */
+  file: TypeNode | undefined;
   /** Properties by their text. A peer's operations repeat the same few, such as an id or a page size. */
   known: Map<string, Property>;
   /** The name of a named type. Asking for it gets the type declared. */
@@ -82,8 +81,15 @@ function property(key: string, schemas: unknown[], optional: boolean, context: C
   return { key, type: union(types), optional, doc: schemaDoc(schemas, key) };
 }
 
+/** Whether the compiler could take an array or a string for an object with these keys, as it does for `{ length: number }`. */
+function admitsLists(properties: Property[]): boolean {
+  const isListKey = ({ key, type }: Property) =>
+    /^(length|\d+)$/.test(key) || (type === UNKNOWN && (key in Array.prototype || key in String.prototype));
+  return properties.every((each) => each.optional || isListKey(each)) && properties.some(isListKey);
+}
+
 function objectType(parts: SchemaObject[], place: Place, context: Context): TypeNode {
-  if (context.files && parts.some(({ format }) => format === "binary")) return text(`${RUNTIME}.FileData`);
+  if (context.file && parts.some(({ format }) => format === "binary")) return context.file;
   const declared = new Map<string, unknown[]>();
   for (const part of parts) {
     for (const [key, schema] of Object.entries(asObject(part.properties))) {
@@ -118,7 +124,10 @@ function objectType(parts: SchemaObject[], place: Place, context: Context): Type
   const extra = extraType(parts, place, context);
   // Without `additionalProperties`, an object that names no keys takes any, unless its neighbours name them.
   const free = keyless && (closed ? place === "joined" : place !== "keyed" || properties.length === 0);
-  if (!extra) return { is: "object", properties, index: free ? UNKNOWN : undefined };
+  if (!extra) {
+    const type: TypeNode = { is: "object", properties, index: free ? UNKNOWN : undefined };
+    return !free && admitsLists(properties) ? { is: "intersection", members: [type, NOT_A_LIST] } : type;
+  }
   // An index signature must hold for the named keys too.
   const named = properties.map(({ type, optional }) => union([coarse(type), ...(optional ? [UNDEFINED] : [])]));
   return { is: "object", properties, index: union([extra, ...named]) };

@@ -35,6 +35,7 @@ export interface TypePlan {
 
 // The global types that generated modules use.
 const GLOBALS = ["Object", "Symbol"];
+const RUNTIME_TYPES = { text: `${RUNTIME}.TextInput`, file: `${RUNTIME}.FileData` };
 const LONGEST_LABEL = 80;
 
 /** Hands out the names of a module's types. A clash gets a suffix made from the owner's name, not from its position. */
@@ -54,13 +55,14 @@ function namer(peer: string): (wanted: string, owner: string) => string {
   };
 }
 
-/** Turns the schemas of a contract into named types. */
-export function planTypes(contract: Contract): TypePlan {
+/** Turns the schemas of a contract into named types. `given` spells the types that come from the runtime. */
+export function planTypes(contract: Contract, given = RUNTIME_TYPES): TypePlan {
   const definitions = new Definitions(contract);
   const reader = new ShapeReader();
   const claim = namer(contract.name);
   const names = new Map<Named, string>();
   const declarations = new Map<Named, Declaration>();
+  const file = contract.protocol === "http" ? text(given.file) : undefined;
   const read = (named: Named) => reader.named(named) as { shape: Shape; facts: Facts };
 
   const root = (operation: Operation, side: string, schema: JsonSchema) => {
@@ -88,7 +90,7 @@ export function planTypes(contract: Contract): TypePlan {
     // A set's iterator also visits the entries that are added on the way.
     for (const named of pending) {
       const name = nameOf(named);
-      const context = { reader, root: named.root, input, files: contract.protocol === "http", known, nameOf };
+      const context = { reader, root: named.root, input, file, known, nameOf };
       const type = shapeType(read(named).shape, context);
       declarations.set(named, { name, type, doc: schemaDoc([named.schema], named.label ?? name) });
     }
@@ -101,7 +103,7 @@ export function planTypes(contract: Contract): TypePlan {
     const input = declarations.get(sides.input) as Declaration;
     const output = declarations.get(sides.output) as Declaration;
     const takesText = contract.protocol === "a2a" && operation.input === undefined;
-    if (takesText) input.type = text(`${RUNTIME}.TextInput`);
+    if (takesText) input.type = text(given.text);
     if (operation.http?.mayBeEmpty) output.type = union([output.type, text("undefined")]);
     return { operation, input, output, optional: !takesText && read(sides.input).facts.empty };
   });

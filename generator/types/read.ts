@@ -1,6 +1,6 @@
 import type { JsonSchema, SchemaObject } from "../../runtime/contract/contract.js";
 import { isSchema } from "../../runtime/contract/schema.js";
-import { asList, asObject, isObject } from "../../runtime/core/json.js";
+import { asList, asObject, asWord, isObject } from "../../runtime/core/json.js";
 import type { Named, Root } from "./references.js";
 import { ANYTHING, type Facts, factsOf, join, KINDS, type Kind, kindOf, meet, NOTHING, type Shape } from "./shape.js";
 
@@ -61,8 +61,9 @@ function outline(schema: unknown): JsonSchema {
 
 function declaredKinds({ type, nullable }: SchemaObject): Kind[] | undefined {
   if (type === undefined) return undefined;
-  const names = (Array.isArray(type) ? type : [type]).map((name) => (name === "integer" ? "number" : name));
-  if (nullable === true && typeof type === "string") names.push("null");
+  // Schemas that were written for Gemini have their types in capitals. The validator reads those too.
+  const names = (Array.isArray(type) ? type : [type]).map(asWord).map((name) => (name === "integer" ? "number" : name));
+  if (nullable === true && names.length > 0) names.push("null");
   const known = names.length > 0 && names.every((name) => KINDS.includes(name as Kind));
   return known ? ([...new Set(names)] as Kind[]) : undefined;
 }

@@ -1,6 +1,6 @@
-import { rmSync } from "node:fs";
+import fs, { rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { staleFiles } from "../../generator/output.js";
 import { openProject } from "../../generator/project.js";
 import { fakeServer } from "../support/http.js";
@@ -127,4 +127,37 @@ test.for([
 ])("a faulty overlay is an error: %j", async ([operations, message]) => {
   const generating = generateIn(tempDir(), { document: card("a", "greet", "part"), settings: overlay(operations) });
   await expect(generating).rejects.toThrow(message);
+});
+
+test("a rename that fails half way leaves every file as it was", async () => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("a") });
+  const before = contents(dir);
+  writeFiles(dir, { "peer.json": card("a", "other"), "b.json": card("b") });
+  const rename = fs.renameSync;
+  const spy = vi.spyOn(fs, "renameSync").mockImplementation((from, to) => {
+    if (to.endsWith("b.contract.json")) throw new Error("EBUSY: resource busy or locked, rename");
+    rename(from, to);
+  });
+  onTestFinished(() => spy.mockRestore());
+  const sources = [join(dir, "peer.json"), join(dir, "b.json")];
+  await expect(generateIn(dir, { sources })).rejects.toThrow(/b\.contract\.json: EBUSY.*Nothing was changed/);
+  expect(spy).toHaveBeenCalledTimes(4);
+  expect(contents(dir)).toEqual(before);
+});
+
+test("a module is stale when its snapshot has changed, but not because another version printed the same", async () => {
+  const dir = tempDir();
+  await generateIn(dir, { document: card("a") });
+  const files = contents(dir);
+  writeFiles(dir, { "generated/a.ts": files["a.ts"].replace(/Digest: \w+/, "Digest: 0") });
+  expect(await stale(dir)).toEqual([]);
+  writeFiles(join(dir, "generated"), { ...files, "a.contract.json": files["a.contract.json"].replace(":9/", ":8/") });
+  expect(await stale(dir)).toEqual([join(dir, "generated/a.ts")]);
+});
+
+test("a peer that is named like another's factory does not clash with it in the index", async () => {
+  const dir = tempDir();
+  for (const name of ["a", "create-a-client"]) await generateIn(dir, { document: card(name), file: `${name}.json` });
+  expect(contents(dir)["index.ts"].match(/\bcreateAClient\b/g)).toHaveLength(1);
 });

@@ -45,3 +45,4 @@ export const contract: nexus.Contract<BillingClient> = /* @__PURE__ */ JSON.pars
     {"name":"refund","method":"refund","description":"Pays an order back.","input":{"type":"object","properties":{"orderId":{"type":"string"},"amount":{"description":"In euros. Default: all that was paid.","type":"number"}},"required":["orderId"]},"output":{"type":"object","properties":{"refundId":{"type":"string"},"amount":{"type":"number"}},"required":["refundId","amount"],"additionalProperties":false}}
   ]
 }`);
+// Digest: 26d15e2ee85b1ebf

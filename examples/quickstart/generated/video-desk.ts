@@ -62,3 +62,4 @@ export const contract: nexus.Contract<VideoDeskClient> = /* @__PURE__ */ JSON.pa
     {"name":"quote","method":"quote","description":"Prices the editing of a video.","input":{"type":"object","properties":{"minutes":{"type":"number","exclusiveMinimum":0,"description":"The length of the footage."},"quality":{"default":"hd","type":"string","enum":["hd","4k"]}},"required":["minutes"]},"output":{"type":"object","properties":{"cents":{"type":"integer","minimum":-9007199254740991,"maximum":9007199254740991},"days":{"type":"integer","minimum":-9007199254740991,"maximum":9007199254740991}},"required":["cents","days"],"additionalProperties":false}}
   ]
 }`);
+// Digest: 4a9210a5e09f18a3

@@ -45,3 +45,4 @@ export const contract: nexus.Contract<SupportDeskClient> = /* @__PURE__ */ JSON.
     {"name":"help","method":"help","description":"Helps a customer with an order."}
   ]
 }`);
+// Digest: e384c39f3a700b3a

@@ -71,7 +71,9 @@ test("the command's bundle, on ts-morph's compiler, prints what the unbundled li
   expect(await cli([SHOP, "random.json"], { cwd })).toMatchObject({ code: 0 });
   for (const name of ["pet-shop", "random"]) {
     const { contract } = readSnapshot(join(cwd, `generated/${name}.contract.json`));
-    expect(readFileSync(join(cwd, `generated/${name}.ts`), "utf8")).toBe(await printClient(contract));
+    // The digest holds the version, which only the build knows.
+    const body = (module) => module.replace(/Digest: \w+/, "");
+    expect(body(readFileSync(join(cwd, `generated/${name}.ts`), "utf8"))).toBe(body(await printClient(contract)));
   }
 });
 

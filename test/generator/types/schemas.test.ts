@@ -21,6 +21,7 @@ function typeOf(schema) {
 
 test.for([
   [{ type: ["string", "null"] }, "string | null"],
+  [{ type: "ARRAY", items: { type: ["INTEGER"], nullable: true } }, "(number | null)[]"],
   [{ type: "integer", nullable: true }, "number | null"],
   [{ type: "string", enum: ["a", 1, null] }, '"a"'],
   [{ const: { a: [1] } }, "{ a: [1]; }"],
@@ -94,4 +95,22 @@ test("schemas that expand without end give output in proportion, which compiles"
   const claim = (value, fits) => ({ contract: inherited, type: "T0Input", value, fits });
   const claims = [claim("{}", true), claim("{ constructor: 1 }", false)];
   expect(await falseClaims(claims, [{ version: 5 }, { version: 7 }], [...contracts, inherited])).toEqual([]);
+});
+
+test("an object with only keys that arrays have takes no array and no string", async () => {
+  const sized = { type: "object", properties: { length: number, filter: true, unit: string } };
+  const contract = contractOf([object({ a: sized })]);
+  const claim = (value, fits) => ({ contract, type: "T0Input", value: `{ a: ${value} }`, fits });
+  const claims = [
+    claim("{ length: 1 }", true),
+    claim("{}", true),
+    ...["[]", '"a"', "{ lenth: 1 }"].map((value) => claim(value, false)),
+  ];
+  expect(await falseClaims(claims, [{ version: 7 }])).toEqual([]);
+});
+
+test("a signature names no type by the generated module's import", () => {
+  const input = object({ file: { type: "object", format: "binary" }, note: { const: "nexus.TextInput" } });
+  const [line] = signatures(contractOf([input], { protocol: "http" }));
+  expect(line).toMatch(/ file: FileData;\s+note: "nexus.TextInput"/);
 });
