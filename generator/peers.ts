@@ -39,7 +39,8 @@ export function configuredName({ peer }: Target): string | undefined {
 
 /** The source to connect with, its secrets noted so that no message shows them. */
 function liveSource({ source, peer }: Target, options: ReadOptions): Source {
-  const live = withAdditions(peer ? defined({ ...peer.source(), deployment: source.deployment }) : source, options);
+  const { deployment, credentials } = source;
+  const live = withAdditions(peer ? defined({ ...peer.source(), deployment, credentials }) : source, options);
   for (const { value } of secretsSent(live, "")) rememberSecret(value);
   return live;
 }

@@ -59,7 +59,8 @@ export function sameSource(a: Source = {}, b: Source = {}): boolean {
 }
 
 function peerTarget(peer: PeerConfig, configs: ConfigFile[]): Target {
-  return { source: defined({ ...peer.portable, deployment: peer.options.url }), peer, configs };
+  const { url: deployment, credentials } = peer.options as Pick<Source, "url" | "credentials">;
+  return { source: defined({ ...peer.portable, deployment, credentials }), peer, configs };
 }
 
 /** The target that a snapshot stands for. */

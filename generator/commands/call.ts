@@ -6,6 +6,7 @@ import type { Contract } from "../../runtime/contract/contract.js";
 import { ToolnexusError } from "../../runtime/core/errors.js";
 import { defined } from "../../runtime/core/json.js";
 import type { FileData, Reply } from "../../runtime/core/reply.js";
+import { redactData } from "../../runtime/core/secrets.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { connectionFor } from "../../runtime/discover/discover.js";
 import { fileLine, readFileToSend, SaveFolder } from "../terminal/files.js";
@@ -110,7 +111,7 @@ async function converse(
   if (reply && !flags.json && (!failure || failure.code === "invalid-output")) transcript.finish(reply);
   transcript.pause();
   const paths = reply ? saveFiles(reply, folder) : new Map<FileData, string>();
-  if (flags.json) sayJson(plainJson(failure ? failureJson(failure) : reply, paths));
+  if (flags.json) sayJson(failure ? redactData(plainJson(failureJson(failure), paths)) : plainJson(reply, paths));
   else for (const file of reply?.files ?? []) note(fileLine(file, paths.get(file)));
   if (failure) note(`${failure.code === "aborted" ? "" : "error: "}${failureText(failure)}`);
   else if (reply?.contextId && !flags.json && process.stderr.isTTY) note(`(context ${oneLine(reply.contextId, 200)})`);
@@ -130,7 +131,8 @@ async function run(line: CommandLine<typeof OPTIONS>): Promise<number> {
 
   const given = defined({ url: flags.url, timeout: readOptions(flags).timeout });
   const { contract, target, ...peer } = await openNamedPeer(source, flags, given);
-  const options = { ...defined({ url: contract.source?.deployment }), ...target.peer?.options, ...given };
+  const { deployment: url, credentials } = contract.source ?? {};
+  const options = { ...(defined({ url, credentials }) as ClientOptions), ...target.peer?.options, ...given };
   const connection = peer.connection ?? (await connectionFor(contract, options, !target.snapshot));
   try {
     const request = await requestFor(contract, name, text, json, flags);

@@ -1,6 +1,6 @@
 import type { Source } from "../../runtime/contract/contract.js";
 import { defined } from "../../runtime/core/json.js";
-import { isIssuedKey, isNamedSecret, isOpaque, isToken } from "./detect.js";
+import { isIssuedKey, isNamedSecret, isOpaque, isPasswordLike, isPrivateHeader, isToken } from "./detect.js";
 
 /** A secret that was written literally, and the variable that takes its place. */
 export interface Secret {
@@ -74,7 +74,8 @@ function hideWithin(text: string, hide: Hide): string {
 
 function hideNamed(name: string, value: string, hide: Hide): string {
   const isFile = /^([a-z]:)?[\\/]/i.test(value) && process.getBuiltinModule("node:fs").existsSync(value);
-  const secret = (isNamedSecret(name, value) && !isFile) || SCHEME.test(value) || isOpaque(value);
+  const secret =
+    (isNamedSecret(name, value) && !isFile) || SCHEME.test(value) || isOpaque(value) || isPasswordLike(value);
   return secret ? hideValue(value, name, hide) : hideWithin(value, hide);
 }
 
@@ -105,9 +106,9 @@ export function maskSource(source: Source, peer: string): { source: Source; secr
       if (!secrets.some((secret) => secret.variable === variable)) secrets.push({ variable, value, place });
       return `\${${variable}}`;
     };
-  const each = (record: Record<string, string> | undefined, change: (name: string, value: string) => string) =>
+  const each = <T>(record: Record<string, T> | undefined, change: (name: string, value: T) => T) =>
     record && Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(name, value)]));
-  const { url, deployment, command, args, env, headers, allowOrigins } = source;
+  const { url, deployment, command, args, env, headers, credentials, allowOrigins } = source;
   const masked = {
     ...source,
     url: url && hideWithin(url, at("the URL")),
@@ -121,7 +122,22 @@ export function maskSource(source: Source, peer: string): { source: Source; secr
         hide(secret, secret === value && /^\w+$/.test(name) ? `$${name}` : word),
       );
     }),
-    headers: each(headers, (name, value) => hideNamed(name, value, at(`the header ${name}`))),
+    headers: each(headers, (name, value) => {
+      const hide = at(`the header ${name}`);
+      return isPrivateHeader(name, value) && !value.includes("${")
+        ? hideValue(value, name, hide)
+        : hideNamed(name, value, hide);
+    }),
+    credentials: each(credentials, (scheme, credential) => {
+      const hide = at(`the credential ${scheme}`);
+      if (typeof credential === "string") return hideValue(credential, scheme, hide);
+      return {
+        ...each(credential, (key, value) => {
+          if (typeof value !== "string") return value;
+          return key === "password" || key === "clientSecret" ? hideValue(value, key, hide) : hideWithin(value, hide);
+        }),
+      };
+    }),
     allowOrigins: allowOrigins?.map((origin) => origin.replace(/(\/\/)(?:[^/]*@)?([^/?#]*).*/, "$1$2")),
   };
   return { source: defined(masked), secrets };

@@ -22,6 +22,8 @@ export interface Source {
   env?: Record<string, string> | undefined;
   cwd?: string | undefined;
   headers?: Record<string, string> | undefined;
+  /** A config's credentials, by security scheme: the default of a client's `credentials` option. */
+  credentials?: Record<string, string | Record<string, string | string[]>> | undefined;
   /** Origins besides that of `url` which may be sent credentials. */
   allowOrigins?: string[] | undefined;
 }

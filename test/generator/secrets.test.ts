@@ -20,6 +20,18 @@ test.for([
     { env: { API_TOKEN: "hunter", DB: "pg://u:pw@db/x" } },
     { env: { API_TOKEN: "${API_TOKEN}", DB: "pg://u:${P_PASSWORD}@db/x" } },
   ],
+  [{ headers: { "X-Door": "sesame" } }, { headers: { "X-Door": "${P_DOOR}" } }],
+  [{ env: { DOOR: "hunter22", GATE: "open!sesame" } }, { env: { DOOR: "${DOOR}", GATE: "${GATE}" } }],
+  [
+    { credentials: { key: "a", login: { username: "me", password: "b" }, app: { clientId: "ci", clientSecret: "c" } } },
+    {
+      credentials: {
+        key: "${P_KEY}",
+        login: { username: "me", password: "${P_PASSWORD}" },
+        app: { clientId: "ci", clientSecret: "${P_CLIENTSECRET}" },
+      },
+    },
+  ],
   [{ args: ["--token", "a b", "--password=c&d"] }, { args: ["--token", "${P_TOKEN}", "--password=${P_PASSWORD}"] }],
   [{ args: ["-e", "MY_SECRET=x", KEY] }, { args: ["-e", "MY_SECRET=${P_MY_SECRET}", "${P_TOKEN}"] }],
   [{ args: ["--header", "Authorization:Bearer abc"] }, { args: ["--header", "Authorization:Bearer ${P_TOKEN}"] }],
@@ -36,6 +48,7 @@ test.for([
   { url: "https://auth.example.com:8443/agents/0b1e7a52-6f3c-4d8e-9a77-5c2f1d0e9b34?version=2025-06-18" },
   { url: "https://abcdefghij0123456789abcdefghij01.lambda-url.example/mcp" },
   { url: "${PARTNER_URL}", headers: { Authorization: "Bearer ${TOKEN}", "X-Tenant": "acme" } },
+  { headers: { "Notion-Version": "2022-06-28", "X-MCP-Toolsets": "repos,issues", "X-Debug": "true", "X-A": "${A}" } },
   { url: "https://${USER}:${PASSWORD}@host/?key=${KEY}" },
   { env: { MAX_TOKENS: "4096", AUTH_ENABLED: "true", KEY_FILE: "k.pem", MODEL: "gpt-4o-2024-08-06" } },
   {
@@ -48,12 +61,12 @@ test.for([
 });
 
 /** An agent that repeats what it is sent, in its address and in its description. */
-async function echoingAgent() {
+async function echoingAgent(card = {}) {
   const server = await fakeServer(({ method, headers, json }) => {
     const key = headers["x-api-key"];
     if (method === "GET") {
       const skills = [{ id: "greet", description: `For ${key}` }];
-      return { name: "echo", url: `${server.url}/rpc/${key}`, skills };
+      return { name: "echo", url: `${server.url}/rpc/${key}`, skills, ...card };
     }
     const result = { kind: "message", role: "agent", messageId: "m", parts: [{ kind: "text", text: "hello" }] };
     return { jsonrpc: "2.0", id: json.id, result };
@@ -103,4 +116,34 @@ test("a server that prints its secret as it fails does not get it into the messa
   const { code, stderr } = await cli(["--", process.execPath, "bad.js", "--token", "hunter22"], { cwd });
   expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("--token") });
   expect(stderr).not.toContain("hunter22");
+});
+
+test("a config's credentials reach the generated client as variables, and the client's own outrank them", async () => {
+  const { url, requests } = await echoingAgent({
+    securitySchemes: { key: { type: "apiKey", in: "header", name: "X-Door" } },
+  });
+  const cwd = project({
+    "toolnexus.json": { agents: { echo: { card: url, credentials: { key: "sesame" } } } },
+    "main.ts": `${CALLER} await createEchoClient({ credentials: { key: "mine" } }).greet("hi");`,
+  });
+  expect((await cli(["toolnexus.json"], { cwd })).stdout).toContain("${ECHO_KEY} for the credential key");
+  expect(JSON.stringify(contents(cwd))).not.toContain("sesame");
+  expect((await cli(["check"], { cwd })).code).toBe(0);
+  await tsx(["main.ts"], { cwd, env: { ECHO_KEY: "set" } });
+  const sent = requests.filter(({ method }) => method === "POST").map(({ headers }) => headers["x-door"]);
+  expect(sent).toEqual(["set", "mine"]);
+});
+
+test("an OAuth client in a config gets its token in the generated client", async () => {
+  const issuer = await fakeServer(() => ({ access_token: "granted", token_type: "Bearer" }));
+  const flows = { clientCredentials: { tokenUrl: issuer.url, scopes: {} } };
+  const { url, requests } = await echoingAgent({ securitySchemes: { app: { type: "oauth2", flows } } });
+  const app = { clientId: "ci", clientSecret: "${CI_SECRET}", tokenUrl: issuer.url };
+  const cwd = project({
+    "toolnexus.json": { agents: { echo: { card: url, credentials: { app } } } },
+    "main.ts": CALLER,
+  });
+  expect((await cli(["toolnexus.json"], { cwd })).code).toBe(0);
+  expect((await tsx(["main.ts"], { cwd, env: { CI_SECRET: "sesame" } })).stdout).toBe("hello\n");
+  expect(requests.at(-1).headers.authorization).toBe("Bearer granted");
 });
