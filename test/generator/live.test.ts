@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { SDK_VARIANTS, sdkAgent } from "../support/a2a-peers.js";
-import { everything, fakeMcp, HTTP_VARIANTS, sdkServer } from "../support/mcp-peers.js";
-import { cli, node, project, root, tsx } from "../support/project.js";
+import { everything, fakeMcp, HTTP_VARIANTS, sdkServer, sdkStdio } from "../support/mcp-peers.js";
+import { cli, node, project, root, tsx, writeFiles } from "../support/project.js";
 import { compile } from "../support/truth.js";
 import { contents, generateIn } from "./support.js";
 
@@ -177,16 +177,37 @@ test("credentials are typed by the card's schemes, and a card with no address re
   expect(await compile(cwd)).toEqual([]);
 });
 
-test("generating from a card loads no compiler and no MCP code", async () => {
+test("generating from a card, and calling its client, load no compiler and no MCP code", async () => {
   const cwd = project({
     "hooks.js": `import { appendFileSync } from "node:fs";
       export const load = (url, context, next) => (appendFileSync("loaded.txt", url + "\\n"), next(url, context));`,
     "watch.js": 'import { register } from "node:module"; register("./hooks.js", import.meta.url);',
+    "call.js": `import { readFileSync } from "node:fs"; import { bind } from "toolnexus-gen/client/a2a";
+      await bind(JSON.parse(readFileSync("generated/video-desk.contract.json", "utf8"))).helloWorld("it");`,
   });
-  const watch = ["--import", pathToFileURL(join(cwd, "watch.js")).href];
-  expect((await node([...watch, join(root, "dist/cli/main.js"), (await sdkAgent()).url], { cwd })).code).toBe(0);
-  const files = readFileSync(join(cwd, "loaded.txt"), "utf8").match(/^file:.*/gm);
-  const code = files.map((url) => readFileSync(fileURLToPath(url), "utf8")).join("");
-  expect(code).toContain("supportedInterfaces");
-  expect([...new Set(code.match(/tools\/list|createSourceFile/g))]).toEqual([]);
+  /** Which of the words that mark A2A, MCP and the compiler are in the code that a run loads. */
+  async function loaded(...args) {
+    writeFiles(cwd, { "loaded.txt": "" });
+    expect((await node(["--import", pathToFileURL(join(cwd, "watch.js")).href, ...args], { cwd })).code).toBe(0);
+    const files = readFileSync(join(cwd, "loaded.txt"), "utf8").match(/^file:.*/gm);
+    const code = files.map((url) => readFileSync(fileURLToPath(url), "utf8")).join("");
+    return ["message/send", "tools/list", "createSourceFile"].filter((word) => code.includes(word));
+  }
+  const command = join(root, "dist/cli/main.js");
+  expect(await loaded(command, (await sdkAgent()).url)).toEqual(["message/send"]);
+  expect(await loaded("call.js")).toEqual(["message/send"]);
+  expect(await loaded(command, (await fakeMcp({ tools: [] })).url, "--verify")).toHaveLength(3);
+});
+
+test("a server with a relative path is found wherever the client runs", async () => {
+  const [script, variant] = sdkStdio("v2").args;
+  const cwd = project({
+    "tools/server.js": `import ${JSON.stringify(pathToFileURL(script))};`,
+    "src/main.ts": `import { createDemoClient } from "../generated/demo.js";
+      console.log((await createDemoClient().add({ a: 1, b: 2 })).data.sum);`,
+  });
+  expect((await cli(["--", process.execPath, "tools/server.js", variant], { cwd })).code).toBe(0);
+  for (const from of [join(cwd, "src"), join(cwd, "..")]) {
+    expect(await tsx([join(cwd, "src/main.ts")], { cwd: from })).toEqual({ code: 0, stdout: "3\n", stderr: "" });
+  }
 });

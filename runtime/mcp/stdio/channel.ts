@@ -8,6 +8,7 @@ import { startProcess } from "../../core/process.js";
 import { redact } from "../../core/secrets.js";
 import { oneLine } from "../../core/text.js";
 import { type Channel, encode } from "../channel.js";
+import { serverFolder } from "./folder.js";
 
 const KEPT_OUTPUT = 16_384;
 const SHOWN_OUTPUT = 600;
@@ -33,7 +34,7 @@ function readLines(stream: Readable, onLine: (line: string) => void, onOverflow:
 
 /** Starts a stdio server: one JSON message per line, each way. */
 export async function openStdio(spec: CommandSpec): Promise<Channel> {
-  const command = resolveCommand(spec);
+  const command = resolveCommand(spec.recorded ? { ...spec, cwd: serverFolder(spec) } : spec);
   const { child, stop } = await startProcess(command);
   const label = `The server ${oneLine(basename(command.program), 80)}`;
   const warnings: string[] = [];
