@@ -61,6 +61,10 @@ function encode(schema: JsonObject, binding: HttpBinding, input: unknown): Encod
     const { name, key = name } = parameter;
     const value = Object.hasOwn(input, key) ? jsonForm(input[key]) : undefined;
     if (value === undefined) continue;
+    // Such a number has probably lost digits, and would name another resource.
+    if (parameter.in === "path" && Number.isInteger(value) && !Number.isSafeInteger(value)) {
+      refuse(`"${oneLine(key, 80)}" is past 2^53, where numbers lose digits. Pass it as a string, with $call().`);
+    }
     if (parameter.in === "path") inPath.set(name, inlineValue(name, value, parameter, escapeAll));
     else if (parameter.in !== "header") {
       const target = parameter.in === "query" ? query : cookies;
