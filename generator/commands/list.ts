@@ -1,6 +1,6 @@
 import { checkNames, filterTest } from "../../runtime/config/filter.js";
 import type { Contract } from "../../runtime/contract/contract.js";
-import { redact } from "../../runtime/core/secrets.js";
+import { redactData } from "../../runtime/core/secrets.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { methodDoc } from "../../templates/client-module.js";
 import { docComment } from "../../templates/text.js";
@@ -59,8 +59,7 @@ export const command = defineCommand({
     );
     const isKept = filterTest({ only });
     const contract = { ...rest, operations: all.filter(({ name }) => isKept(name)) };
-    if (values.json)
-      sayJson(JSON.parse(JSON.stringify(contract), (_, value) => (typeof value === "string" ? redact(value) : value)));
+    if (values.json) sayJson(redactData(contract));
     else show(listing(contract, all.length));
     return 0;
   },

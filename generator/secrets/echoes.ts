@@ -1,8 +1,8 @@
 // A peer can hand back what it was sent: a key in its own address, a token in a description.
 import type { Contract, Source } from "../../runtime/contract/contract.js";
 import { env, expand, variablesIn } from "../../runtime/core/expand.js";
-import { isSecretName } from "../../runtime/core/secrets.js";
-import { isNamedSecret } from "./detect.js";
+import { credentialsIn, isSecretName, spellings } from "../../runtime/core/secrets.js";
+import { isNamedSecret, isPasswordLike } from "./detect.js";
 import { maskSource, type Secret } from "./mask.js";
 
 // Anything shorter would be found in text that has nothing to do with it.
@@ -20,23 +20,38 @@ function variablesOf(source: Source): Secret[] {
   return variablesIn(JSON.stringify(source)).map((variable) => ({ variable, value: env(variable) ?? "", place: "" }));
 }
 
-/** The secrets that reading `source` will send, whether they are written in it or held by its variables. */
-export function secretsSent(source: Source, peer: string): Secret[] {
-  const held = variablesOf(source).filter(({ variable, value }) => isNamedSecret(variable, value));
-  return [...held, ...maskSource(source, peer).secrets, ...maskSource(expanded(source), peer).secrets];
+/** The header that a URL's user and password are sent as. */
+function basicOf(address = ""): string[] {
+  const { username = "", password = "" } = URL.canParse(address) ? new URL(address) : {};
+  const pair = process.getBuiltinModule("node:querystring").unescape(`${username}:${password}`);
+  return pair === ":" ? [] : [`Basic ${Buffer.from(pair).toString("base64")}`];
 }
 
-/** Replaces each secret, as it is and as a URL would spell it, by its variable. */
+/** The secrets that reading `source` will send, whether they are written in it or held by its variables. */
+export function secretsSent(source: Source, peer: string): Secret[] {
+  const held = [
+    ...variablesOf(source).filter(({ variable, value }) => isNamedSecret(variable, value) || isPasswordLike(value)),
+    // In a header, a slash is a digit of base64 and marks no path.
+    ...variablesOf({ headers: source.headers }).filter(({ value }) => isPasswordLike(value.replaceAll("/", ""))),
+  ];
+  const live = expanded(source);
+  const secrets = [...held, ...maskSource(source, peer).secrets, ...maskSource(live, peer).secrets];
+  // A peer may repeat one cookie of several, the password inside a Basic header, or the header made of a password.
+  const headers = [...Object.values(live.headers ?? {}), ...basicOf(live.url)].map(credentialsIn);
+  return secrets.flatMap((secret) => {
+    const forms = spellings(secret.value);
+    const related = headers.filter((parts) =>
+      parts.some((part) => forms.some((form) => part !== "" && form.endsWith(part))),
+    );
+    return [secret, ...related.flat().map((value) => ({ ...secret, value }))];
+  });
+}
+
+/** Replaces each secret, however it is spelt, by its variable. */
 function replacer(secrets: Secret[]): (text: string) => string {
   const labels = new Map<string, string>();
   for (const { variable, value } of secrets) {
-    const [decoded = value] = new URLSearchParams(`=${value.replaceAll("&", "%26")}`).values();
-    for (const form of [
-      value,
-      decoded,
-      new URLSearchParams({ "": decoded }).toString().slice(1),
-      encodeURIComponent(value),
-    ]) {
+    for (const form of spellings(value)) {
       if (form.length >= SHORTEST && !labels.has(form)) labels.set(form, `\${${variable}}`);
     }
   }

@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { ConfigError } from "./errors.js";
 import { expand } from "./expand.js";
-import { isSecretName, rememberCredential } from "./secrets.js";
+import { isSecretName, rememberCredential, rememberUrl } from "./secrets.js";
 import { oneLine } from "./text.js";
 
 /** A stdio server as the user wrote it. */
@@ -11,6 +11,8 @@ export interface CommandSpec {
   command: string | readonly string[];
   env: Record<string, string>;
   cwd: string | undefined;
+  /** It was recorded in a project's root, which need not be the folder that this process runs in. */
+  recorded?: boolean;
 }
 
 /** A stdio server, ready to start. */
@@ -75,5 +77,10 @@ export function resolveCommand({ command, env, cwd: folder }: CommandSpec): Comm
     const [, name = "", value = args[i + 1]] = /^(-[\w-]+$|[\w-]+(?=[=:]))(?:[=:](.*))?/s.exec(arg) ?? [];
     if (value && isSecretName(name)) rememberCredential(value);
   });
-  return { program, args, env: environment(env), cwd };
+  const variables = environment(env);
+  for (const text of [...args, ...Object.values(variables)]) {
+    const [url = ""] = /\b[a-z][\w+.-]{0,30}:\/\/\S+/i.exec(text) ?? [];
+    if (URL.canParse(url)) rememberUrl(new URL(url));
+  }
+  return { program, args, env: variables, cwd };
 }
