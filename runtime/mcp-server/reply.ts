@@ -1,18 +1,12 @@
 import type { ServerResponse } from "node:http";
 import type { JsonObject } from "../core/json.js";
 import { MiB } from "../core/limits.js";
-
-// The last two keep middleware and proxies from holding events back.
-const STREAM_HEADERS = {
-  "content-type": "text/event-stream",
-  "cache-control": "no-cache, no-transform",
-  "x-accel-buffering": "no",
-};
+import { endOfTurn } from "../core/turn.js";
+import { STREAM_HEADERS } from "../net/stream-headers.js";
 
 const MAX_UNREAD = MiB;
 
-function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  const text = JSON.stringify(body);
+function sendJson(response: ServerResponse, status: number, text: string): void {
   response.writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(text) });
   response.end(text);
 }
@@ -32,7 +26,7 @@ export class Rejection extends Error {
   send(response: ServerResponse, id: unknown): void {
     const { status, code, message } = this;
     if (status === 429 || status === 503) response.setHeader("retry-after", "1");
-    sendJson(response, status, { jsonrpc: "2.0", id, error: { code, message } });
+    sendJson(response, status, JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } }));
   }
 }
 
@@ -67,7 +61,7 @@ export class Reply {
     if (message && this.#streaming) this.#write(message);
     else if (message) this.#ready.push(message);
     if (--this.#owed > 0) return;
-    if (this.#ready.length > 0) sendJson(this.#response, status, this.#isBatch ? this.#ready : this.#ready[0]);
+    if (this.#ready.length > 0) this.#sendWhole(status, JSON.stringify(this.#isBatch ? this.#ready : this.#ready[0]));
     else if (this.#stream()) this.#response.end();
     else this.#response.writeHead(202).end();
   }
@@ -80,6 +74,13 @@ export class Reply {
   /** Whether every request has been settled. */
   get over(): boolean {
     return this.#owed <= 0;
+  }
+
+  #sendWhole(status: number, text: string): void {
+    endOfTurn()
+      .then(() => sendJson(this.#response, status, text))
+      // Middleware that wraps the response may throw, and nothing else would catch it here.
+      .catch((error) => this.#response.destroy(error));
   }
 
   #stream(): boolean {

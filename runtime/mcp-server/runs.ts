@@ -69,7 +69,8 @@ export class Runs {
       });
     } finally {
       this.#running.delete(visit.scope);
-      if (this.#running.size === 0) for (const resolve of this.#onIdle.splice(0)) setImmediate(resolve);
+      // The last answer is made in this turn of the event loop, and leaves at its end.
+      if (this.#running.size === 0) for (const resolve of this.#onIdle.splice(0)) setImmediate(setImmediate, resolve);
     }
   }
 

@@ -1,6 +1,7 @@
 import { applyUpdate, type TaskUpdate } from "../a2a/model.js";
 import type { ConversationStore } from "../conversations/store.js";
 import { Scope } from "../core/scope.js";
+import { endOfTurn } from "../core/turn.js";
 import { type Lease, leaseLost } from "../stores/backend.js";
 import { persist } from "../stores/persist.js";
 import type { StoredTask } from "../stores/store.js";
@@ -64,8 +65,7 @@ export class RedisLease implements Lease {
   publish(update: TaskUpdate): void {
     if (this.scope.reason) return;
     applyUpdate(this.task, update);
-    this.#unsent.push(update);
-    this.#sendSoon();
+    if (this.#unsent.push(update) === 1) void endOfTurn().then(() => this.#sendSoon());
   }
 
   /** Stops the run, whose task has been canceled or taken over. */

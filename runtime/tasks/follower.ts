@@ -1,5 +1,6 @@
 import { applyUpdate, isSettled, type TaskEvent, type TaskStatus, type TaskUpdate } from "../a2a/model.js";
 import type { Scope } from "../core/scope.js";
+import { endOfTurn } from "../core/turn.js";
 import { type StoredTask, snapshot } from "../stores/store.js";
 import { publicTask } from "./ledger.js";
 import type { SendResult } from "./service.js";
@@ -86,7 +87,11 @@ export class Follower {
       for (const update of this.#early.splice(0)) this.#take(update);
       if (this.#released) this.release();
       if (over) return;
-      if (held) timer = setTimeout(tell, HOLD_MS);
+      const limitHold = () => {
+        if (held && !over) timer = setTimeout(tell, HOLD_MS);
+      };
+      // A quick task is over by then, and is spared the timer.
+      if (held) void endOfTurn().then(limitHold);
       forget = scope?.onAbort(fail);
     });
   }

@@ -1,12 +1,8 @@
 import { MiB } from "../../core/limits.js";
-import { type Exchange, endOfTurn, limitStall } from "./exchange.js";
+import { endOfTurn } from "../../core/turn.js";
+import { STREAM_HEADERS } from "../../net/stream-headers.js";
+import { type Exchange, limitStall } from "./exchange.js";
 
-const HEADERS = {
-  "content-type": "text/event-stream",
-  // `no-transform` keeps compression middleware, and the next header nginx, from holding events back.
-  "cache-control": "no-cache, no-transform",
-  "x-accel-buffering": "no",
-};
 const BATCH = 64 * 1024;
 const MAX_BACKLOG = 64 * MiB;
 // A burst may pass the limit before a healthy reader has had a turn.
@@ -89,7 +85,7 @@ export class EventStream<Event> {
     const { response } = this.#exchange;
     this.#stopTimers();
     if (response.headersSent) limitStall(this.#exchange);
-    else response.writeHead(200, { "content-length": Buffer.byteLength(text), ...HEADERS });
+    else response.writeHead(200, { "content-length": Buffer.byteLength(text), ...STREAM_HEADERS });
     response.end(text);
   }
 
@@ -105,7 +101,7 @@ export class EventStream<Event> {
 
   #open(): void {
     const { response, scope } = this.#exchange;
-    response.writeHead(200, HEADERS).on("drain", () => this.#catchUp());
+    response.writeHead(200, STREAM_HEADERS).on("drain", () => this.#catchUp());
     this.#heartbeat = setInterval(() => this.#blocked || response.write(":\n\n"), this.#heartbeatMs);
     scope.onAbort(() => {
       this.#stopTimers();
