@@ -49,6 +49,8 @@ export interface IncomingRequest {
   method: string;
   /** The path and the query. */
   url: string;
+  /** The path below the server's prefix, such as `/mcp`. */
+  path: string;
   /** A plain object with lower-case keys. */
   headers: IncomingHttpHeaders;
   /** Node's own request, with whatever middleware has put on it. */

@@ -5,7 +5,7 @@ import { listen } from "./http.js";
  * A real authorization server on loopback, where the user `ann` agrees to everything. It has the public client `cli`
  * and the machine client `ci`. `grants` lists the grant type of each token that it issued.
  */
-export async function authorizationServer() {
+export async function authorizationServer(accessTokenFormat = "opaque") {
   let handle;
   const url = await listen((request, response) => handle(request, response));
   const userGrants = ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:device_code"];
@@ -27,7 +27,7 @@ export async function authorizationServer() {
       registration: { enabled: true },
       clientCredentials: { enabled: true },
       deviceFlow: { enabled: true },
-      resourceIndicators: { getResourceServerInfo: (_, audience) => ({ scope: "tools", audience }) },
+      resourceIndicators: { getResourceServerInfo: (_, audience) => ({ scope: "tools", audience, accessTokenFormat }) },
     },
     rotateRefreshToken: true,
     ttl: Object.fromEntries(

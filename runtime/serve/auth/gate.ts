@@ -42,7 +42,7 @@ export async function identify(exchange: Exchange, auth: Authenticate, security:
   const { method = "GET", url = "/", headers } = raw;
   let found: Awaited<ReturnType<Authenticate>>;
   try {
-    found = await auth({ method, url, headers, raw });
+    found = await auth({ method, url, path: exchange.path, headers, raw });
   } catch (error) {
     if (!(error instanceof Refusal && error.reason === "FORBIDDEN")) throw error;
     throw new Refusal("FORBIDDEN", error.message, { headers: challenge(exchange, security, "insufficient_scope") });

@@ -17,7 +17,7 @@ import { tokenOf } from "./bearer.js";
 export interface JwtAuthOptions {
   /** The `iss` of a token, exactly. */
   issuer: string;
-  /** The `aud` that names this server, or several. */
+  /** The `aud` that names this server, or several. At `/mcp`, a web address also counts with `/mcp` after it. */
   audience: string | string[];
   /** The issuer's keys. Default: what its metadata names. */
   jwksUrl?: string | undefined;
@@ -81,6 +81,12 @@ function sharedKey(written: string): JWTVerifyGetKey {
   throw new ConfigError("config", `"secret" of jwtAuth can be guessed: it needs ${SHORTEST_SECRET} bytes or more.`);
 }
 
+/** Clients ask for a token for the address that they call, so an audience that is a web address has these forms too. */
+function withResources(audience: string[], endings: string[]): string[] {
+  const addresses = audience.filter((name) => /^https?:\/\//.test(name)).map((name) => name.replace(/\/$/, ""));
+  return [...audience, ...addresses.flatMap((address) => endings.map((ending) => address + ending))];
+}
+
 function checkScopes({ scope, scp }: JWTPayload, needed: string[]): void {
   const granted = asTexts([scope, scp].flat()).flatMap((list) => list.split(" "));
   if (needed.every((name) => granted.includes(name))) return;
@@ -103,16 +109,20 @@ export function jwtAuth(options: JwtAuthOptions): Authenticate {
   const source = jwksUrl ? '"jwksUrl" of jwtAuth' : '"issuer" of jwtAuth';
   const from = secret ? undefined : secureUrl(userUrl(jwksUrl ?? options.issuer, source).href, source);
   const key = secret ? sharedKey(secret) : remoteKeys(issuer, jwksUrl ? from : undefined);
-  const rules = { issuer, audience, requiredClaims: ["exp"], clockTolerance: CLOCK_TOLERANCE_S };
+  const rules = { issuer, requiredClaims: ["exp"], clockTolerance: CLOCK_TOLERANCE_S };
+  const general = { ...rules, audience: withResources(audience, ["", "/"]) };
+  const forMcp = { ...rules, audience: withResources(audience, ["", "/", "/mcp"]) };
   let jose: Promise<typeof import("jose")> | undefined;
 
   const check: Authenticate = async (request) => {
     const token = tokenOf(request);
     if (!token) return undefined;
     jose ??= import("jose");
-    const verified = await (await jose).jwtVerify(token, key, rules).catch((error) => {
-      if (error instanceof Refusal) throw error;
-    });
+    const verified = await (await jose)
+      .jwtVerify(token, key, request.path === "/mcp" ? forMcp : general)
+      .catch((error) => {
+        if (error instanceof Refusal) throw error;
+      });
     const id = asText(verified?.payload.sub) ?? asText(verified?.payload.client_id);
     if (!verified || !id) return undefined;
     checkScopes(verified.payload, scopes);
