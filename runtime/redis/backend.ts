@@ -18,7 +18,7 @@ import { Jobs, type Verdict } from "./jobs.js";
 import { RedisLease } from "./lease.js";
 import { Link, loadLibraries } from "./link.js";
 import { listIn } from "./list.js";
-import type { Claimed } from "./scripts.js";
+import type { Claimed, Replies } from "./scripts.js";
 import { Watches } from "./watches.js";
 
 /** How many milliseconds ended tasks and idle conversations are kept. */
@@ -130,13 +130,21 @@ export class RedisBackend implements Backend {
     const texts = [JSON.stringify(next), JSON.stringify(updates)];
     const place = [status.state, changedAt(next), phase, starts, pausedUntil ?? 0, held ? 1 : 0];
     const ages = [maxAge, maxAge + Math.ceil(Math.max(0, (pausedUntil ?? now) - now)), now - maxAge];
-    const reply = await this.#link.run("replace", id, revision, token, ...texts, ...place, ...ages);
-    if (own) own.released = true;
-    if (!reply) return false;
-    onStored();
-    this.#learn(id, reply[0], revision, updates);
-    this.#jobs.add(reply[1]);
-    return true;
+    const stored = (reply: Replies["replace"]) => {
+      if (own) own.released = true;
+      if (!reply) return false;
+      onStored();
+      this.#learn(id, reply[0], revision, updates);
+      this.#jobs.add(reply[1]);
+      return true;
+    };
+    const wasSent = this.#link.connected;
+    return this.#link.run("replace", id, revision, token, ...texts, ...place, ...ages).then(stored, (error) => {
+      // A run tries again by itself. A request has had its refusal, but Redis may have taken the write, and then
+      // only this node can tell `onTask`, its watchers and the run.
+      if (!own && wasSent) persist(this.#life, () => this.#link.run("wrote", id, token)).then(stored, () => {});
+      throw error;
+    });
   }
 
   paused(which: "held" | "overdue"): Promise<string[]> {

@@ -97,6 +97,11 @@ export class Link {
     await this.#checkSettings();
   }
 
+  /** Whether a script would be sent now. */
+  get connected(): boolean {
+    return this.#redis.status === "ready";
+  }
+
   /** A name for one write. */
   token(): string {
     return `${this.node}.${++this.#tokens}`;
@@ -104,8 +109,7 @@ export class Link {
 
   /** Runs a script. Those of one turn of the event loop go out in one packet. */
   run<Name extends keyof Replies>(name: Name, ...args: (string | number)[]): Promise<Replies[Name]> {
-    if (this.#redis.status !== "ready")
-      return Promise.reject(new Error(`No connection to Redis at ${this.#url.host}.`));
+    if (!this.connected) return Promise.reject(new Error(`No connection to Redis at ${this.#url.host}.`));
     if (!this.#corked) {
       const { stream } = this.#redis;
       this.#corked = true;

@@ -153,6 +153,12 @@ tell(watchers, id, seq, next, updates)
 return { seq, due and enqueue(due, at) or nil }
 `;
 
+const wrote = `
+local id, token = unpack(ARGV, 3)
+local seq, last = unpack(call("HMGET", prefix .. "task:" .. id, "seq", "token"))
+return last == token and { tonumber(seq) } or nil
+`;
+
 const listByState = `
 local owner, after, before, limit, expired = unpack(ARGV, 3)
 local total, found = 0, {}
@@ -212,7 +218,20 @@ call("PEXPIRE", said, maxAge)
 return 1
 `;
 
-const BODIES = { create, read, claim, append, replace, listByState, listByContext, paused, beat, loadChat, saveChat };
+const BODIES = {
+  create,
+  read,
+  claim,
+  append,
+  replace,
+  wrote,
+  listByState,
+  listByContext,
+  paused,
+  beat,
+  loadChat,
+  saveChat,
+};
 
 /** A task's JSON, revision and starts. */
 export type Claimed = [json: string, revision: string, starts: string];
@@ -224,6 +243,7 @@ export interface Replies {
   claim: Claimed | "gone" | "held";
   append: number | null;
   replace: [seq: number, job?: string] | null;
+  wrote: [seq: number] | null;
   listByState: [total: number, idsAndTimes: string[][]];
   listByContext: Replies["listByState"];
   paused: string[];

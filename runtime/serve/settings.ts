@@ -112,9 +112,9 @@ export function agentProfile({ a2a: block, dir }: Config, given: A2AProfile | un
   }
   if (typeof profile.store !== "string") return profile;
   const store = expand(profile.store, '"a2a.store"');
-  const besideConfig = given?.store === undefined && /^file:(?!\/\/|$)/.test(store);
+  if (given?.store !== undefined || !/^file:(?!\/\/|$)/.test(store)) return profile;
   const { resolve } = process.getBuiltinModule("node:path");
-  return { ...profile, store: (besideConfig ? `file:${resolve(dir, store.slice(5))}` : store) as A2AProfile["store"] };
+  return { ...profile, store: `file:${resolve(dir, store.slice("file:".length))}` };
 }
 
 /** Reads the options of `what`, which may have `more` keys of its own. */

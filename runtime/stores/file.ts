@@ -7,8 +7,17 @@ import { isMissing, UNFINISHED, writeAtomic } from "../core/files.js";
 import { isObject, tryJson } from "../core/json.js";
 import { lockFile } from "../core/lock.js";
 import { checkOptions, checkPositive } from "../core/options.js";
+import { Queues } from "../core/queues.js";
 import { digest, fileEntry, fileId, readName, type TaskFile } from "./file-names.js";
-import { checkFormat, DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
+import {
+  checkFormat,
+  DAY,
+  READ_AT_ONCE,
+  type StoredTask,
+  type StoreQuery,
+  type TaskMatches,
+  type TaskStore,
+} from "./store.js";
 import { type Entry, TaskIndex } from "./task-index.js";
 
 /** How much a `FileTaskStore` keeps. Past a limit, the tasks that ended first are deleted. */
@@ -18,8 +27,6 @@ export interface FileTaskStoreOptions {
   /** How many ended tasks are kept. Default: 250,000. */
   maxTasks?: number | undefined;
 }
-
-const READ_AT_ONCE = 32;
 
 function isTask(value: unknown): value is StoredTask {
   return isObject(value) && typeof value.id === "string" && isObject(value.status);
@@ -34,6 +41,7 @@ export class FileTaskStore implements TaskStore {
   readonly #dir: string;
   readonly #maxAge: number;
   readonly #maxTasks: number;
+  readonly #saves = new Queues();
   #index: Promise<TaskIndex<TaskFile>> | undefined;
   #unlock: (() => Promise<void>) | undefined;
   #deleting: Promise<unknown> = Promise.resolve();
@@ -80,11 +88,18 @@ export class FileTaskStore implements TaskStore {
 
   async save(task: StoredTask): Promise<void> {
     const entry = fileEntry(task);
-    await this.#current();
-    await writeAtomic(join(this.#dir, entry.body.name), JSON.stringify(task));
-    const old = (await this.#current()).put(entry);
-    if (old && old.body.name !== entry.body.name) await this.#remove(old.body.name);
-    await this.#current();
+    const text = JSON.stringify(task);
+    // Each save deletes the file of the one before, so two of one task must not overlap.
+    const leave = await this.#saves.enter(entry.id);
+    try {
+      await this.#current();
+      await writeAtomic(join(this.#dir, entry.body.name), text);
+      const old = (await this.#current()).put(entry);
+      if (old && old.body.name !== entry.body.name) await this.#remove(old.body.name);
+      await this.#current();
+    } finally {
+      leave();
+    }
   }
 
   async list(owner: string, query: StoreQuery): Promise<TaskMatches> {
@@ -144,7 +159,7 @@ export class FileTaskStore implements TaskStore {
     });
     const task = bytes && tryJson(new TextDecoder().decode(bytes));
     if (isObject(task)) checkFormat(task.format as number, path);
-    if (isTask(task)) return { ...task, artifacts: task.artifacts ?? [], history: task.history ?? [] };
+    if (isTask(task)) return task;
     const index = await this.#current();
     const now = index.get(entry.id);
     if (now !== entry) return now && this.#read(now);

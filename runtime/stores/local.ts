@@ -1,13 +1,12 @@
 import { AsyncResource } from "node:async_hooks";
 import { applyUpdate, type TaskUpdate } from "../a2a/model.js";
-import type { AbortError } from "../core/errors.js";
+import { type AbortError, LimitError } from "../core/errors.js";
 import { Scope } from "../core/scope.js";
 import { type Backend, type Host, type Lease, leaseLost, tooMany, type Watcher } from "./backend.js";
 import { completeStore } from "./custom.js";
 import { Fifo, type Link } from "./fifo.js";
 import { persist, warn } from "./persist.js";
 import {
-  checkFormat,
   conversationKey,
   isRunnable,
   messageKey,
@@ -93,7 +92,6 @@ export class LocalBackend implements Backend {
   async open(): Promise<void> {
     await this.#store.open();
     const tasks = await this.#store.unfinished();
-    for (const task of tasks) checkFormat(task.format, `Task ${task.id}`);
     // Those that were under way come first in their conversations.
     for (const task of tasks) if (task.status.state === "working") this.#file(task);
     for (const task of tasks) if (task.status.state !== "working") this.#file(task);
@@ -182,11 +180,14 @@ export class LocalBackend implements Backend {
     await this.#store.close();
   }
 
-  #save(task: StoredTask): Promise<void> {
-    return this.#store.save(task).catch((error) => {
-      this.#failedAt = Date.now();
+  async #save(task: StoredTask): Promise<void> {
+    try {
+      await this.#store.save(task);
+    } catch (error) {
+      // A store that is full of tasks is busy, and not broken.
+      if (!(error instanceof LimitError)) this.#failedAt = Date.now();
       throw error;
-    });
+    }
   }
 
   /** Runs `work` once all earlier work under `key` is over. */
@@ -208,7 +209,6 @@ export class LocalBackend implements Backend {
       this.#paused.delete(id);
       return undefined;
     }
-    checkFormat(task.format, `Task ${id}`);
     if (!this.#jobs.has(id)) this.#file(task);
     return task;
   }

@@ -9,6 +9,9 @@ export const FORMAT = 1;
 /** One day, in milliseconds. */
 export const DAY = 86_400_000;
 
+/** How many tasks of a long list are read together. Each read may hold a file open. */
+export const READ_AT_ONCE = 32;
+
 /** A task with what is needed to go on with it. All of it is plain JSON, and a store keeps all of it. */
 export interface StoredTask extends Task {
   format: number;

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { checkOptions, checkPositive } from "../core/options.js";
@@ -22,6 +23,9 @@ function resolveStore(option: StoreOption): TaskStore | SharedStore {
   if (typeof option === "string") {
     const text = expand(option, '"a2a.store"');
     if (text === "memory") return new MemoryTaskStore();
+    if (text.startsWith("file:///")) return new FileTaskStore(fileURLToPath(text));
+    if (text.startsWith("file://"))
+      throw new ConfigError("usage", '"a2a.store" names a folder as "file:<dir>", with no "//".');
     if (text.startsWith("file:")) return new FileTaskStore(text.slice("file:".length));
     if (/^rediss?:\/\//i.test(text)) return redisBackend({ url: option });
   }

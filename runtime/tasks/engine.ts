@@ -11,7 +11,7 @@ import { LimitError, ToolnexusError } from "../core/errors.js";
 import { traceContext } from "../core/trace.js";
 import type { Backend, Watcher } from "../stores/backend.js";
 import { warn } from "../stores/persist.js";
-import { FORMAT, ownerOf, type StoredTask, timestamp } from "../stores/store.js";
+import { FORMAT, ownerOf, READ_AT_ONCE, type StoredTask, timestamp } from "../stores/store.js";
 import type { Dispatcher } from "./dispatch.js";
 import { TaskError } from "./errors.js";
 import { Follower, type Following } from "./follower.js";
@@ -131,8 +131,13 @@ export class Engine implements TaskService {
 
   pending(): Promise<TaskApproval[]> {
     return this.#request(async () => {
-      const tasks = await Promise.all((await this.#backend.paused("held")).map((id) => this.#backend.get(id)));
-      return tasks.flatMap((task) => (task ? approvalsOf(task) : []));
+      const ids = await this.#backend.paused("held");
+      const approvals: TaskApproval[] = [];
+      for (let i = 0; i < ids.length; i += READ_AT_ONCE) {
+        const tasks = await Promise.all(ids.slice(i, i + READ_AT_ONCE).map((id) => this.#backend.get(id)));
+        for (const task of tasks) if (task) approvals.push(...approvalsOf(task));
+      }
+      return approvals;
     });
   }
 

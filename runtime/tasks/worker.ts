@@ -73,6 +73,7 @@ export class Worker {
     let outcome: Outcome | undefined;
     try {
       if (starts > 1 && !repeatable) outcome = cutOff("the process that ran it stopped");
+      else if (task.history.length === 0) outcome = cutOff("its request was not stored");
       else if (starts > MAX_STARTS) outcome = cutOff(`${MAX_STARTS} processes stopped while running it`);
       else {
         scope.check();

@@ -3,6 +3,7 @@ import { Redis } from "ioredis";
 import { redisBackend } from "toolnexus-gen/redis";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { applyUpdate } from "../../../runtime/a2a/model.js";
+import { Link } from "../../../runtime/redis/link.js";
 import { rejection } from "../../support/http.js";
 import { scriptedModel } from "../../support/model.js";
 import { freePort, hasRedis, startRedis } from "../../support/redis.js";
@@ -128,6 +129,23 @@ describe.skipIf(!hasRedis("the tests of several nodes"))("nodes on one Redis", (
     await client.client("KILL", "TYPE", "pubsub");
     expect((await waiting).status.state).toBe("failed");
     await eventually(() => expect(running.aborted).toBe(true));
+  });
+
+  test("a cancel whose answer from Redis was lost still reaches onTask, the run and the caller", async () => {
+    const signal = gate();
+    const agent = await node({ handler: (task) => new Promise(() => signal.open(task)) });
+    const waiting = agent.run("go");
+    const { id, signal: running } = await signal.opened;
+    const { run } = Link.prototype;
+    const lossy = vi.spyOn(Link.prototype, "run").mockImplementation(async function (script, ...args) {
+      const reply = await run.call(this, script, ...args);
+      if (script === "replace") throw new Error("Connection is closed.");
+      return reply;
+    });
+    onTestFinished(() => lossy.mockRestore());
+    expect((await rejection(agent.service.cancel(id, {}))).reason).toBe("UNAVAILABLE");
+    expect((await waiting).status.state).toBe("canceled");
+    expect([running.aborted, agent.ends.map(({ state }) => state)]).toEqual([true, ["canceled"]]);
   });
 
   test("while Redis is away callers are refused, and afterwards running work is not lost or repeated", async () => {
