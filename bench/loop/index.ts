@@ -7,23 +7,23 @@ const ROUND_MS = quick ? 50 : 300;
 
 const file = (name: string) => new URL(`./${name}.ts`, import.meta.url);
 
-// The number of tools, whether replies are streamed, and the runs that every contender first does to warm up.
+// The number of tools, whether replies are streamed, the runs that every contender first does to warm up, and the rounds.
 const CASES = [
-  [20, false, 480],
-  [20, true, 64],
-  [200, false, 8],
-  [200, true, 8],
+  [20, false, 480, 5],
+  [20, true, 120, 5],
+  [200, false, 8, 3],
+  [200, true, 8, 3],
 ] as const;
 
 async function tenTurns(url: string): Promise<Row[]> {
   const workers = await Promise.all(NAMES.map((name) => startWorker(file("contender"), name, url)));
   const rows: Row[] = [];
   try {
-    for (const [tools, stream, warmUp] of CASES) {
+    for (const [tools, stream, warmUp, rounds] of CASES) {
       await Promise.all(workers.map((worker) => worker.call("setUp", tools)));
       await Promise.all(workers.map((worker) => worker.call("runs", quick ? 8 : warmUp, stream)));
       const contenders = workers.map((worker, i) => [NAMES[i], () => worker.call("round", ROUND_MS, stream)]);
-      const ms = await interleave(Object.fromEntries(contenders), quick ? 1 : 3);
+      const ms = await interleave(Object.fromEntries(contenders), quick ? 1 : rounds);
       const fastest = Math.min(...PEERS.map((peer) => ms[peer]));
       const work = `ten-turn run, ${tools} tools, ${stream ? "streamed" : "plain"}, CPU`;
       for (const beside of PEERS) {

@@ -3,26 +3,12 @@ import { type FileHandle, open } from "node:fs/promises";
 import { basename, extname } from "node:path";
 import { MiB } from "../core/limits.js";
 import { oneLine } from "../core/text.js";
+import { isViewable, typeByName } from "../net/media.js";
 import type { ToolResult } from "../tool/tool.js";
 import { Refusal } from "./refusal.js";
 
 /** The largest file that is read whole. */
 export const LARGEST_FILE = 16 * MiB;
-
-// The kinds of file that models can look at.
-const MEDIA_TYPES: Record<string, string> = {
-  ".png": "image/png",
-  ".jpg": "image/jpeg",
-  ".jpeg": "image/jpeg",
-  ".gif": "image/gif",
-  ".webp": "image/webp",
-  ".pdf": "application/pdf",
-};
-
-/** Whether a model can look at a file of this media type. */
-export function isViewable(mediaType: string): boolean {
-  return Object.values(MEDIA_TYPES).includes(mediaType);
-}
 
 /** Hands an ordinary file to `use`. A pipe or a device would never end, and is refused. `name` is for messages. */
 export async function withFile<T>(
@@ -55,8 +41,8 @@ export function notText(name: string): Refusal {
 
 /** An image or a PDF as a result that holds it, or `undefined` for any other file. */
 export async function mediaResult(real: string, name: string): Promise<ToolResult<never> | undefined> {
-  const mediaType = MEDIA_TYPES[extname(real).toLowerCase()];
-  if (!mediaType) return undefined;
+  const mediaType = typeByName(extname(real));
+  if (!mediaType || !isViewable(mediaType)) return undefined;
   const bytes = new Uint8Array(await readWhole(real, name));
   const files = [{ name: basename(real), mediaType, bytes }];
   return { output: `${name} (${mediaType}, ${bytes.length} bytes) is attached.`, isError: false, metadata: {}, files };

@@ -7,14 +7,13 @@ import { oneLine } from "../core/text.js";
 import { VERSION } from "../core/version.js";
 import { isOk } from "../net/body.js";
 import { sendWith } from "../net/fetch.js";
-import { decoderFor, essence, mediaKind } from "../net/media.js";
+import { decoderFor, essence, isViewable, mediaKind } from "../net/media.js";
 import { type Fetch, type HttpResponse, networkError } from "../net/transport.js";
 import { defineTool } from "../tool/define-tool.js";
 import { errorResult } from "../tool/result.js";
 import type { Tool, ToolResult } from "../tool/tool.js";
 import { type AddressTest, addressTest } from "./address.js";
 import { page, shown } from "./cap.js";
-import { isViewable } from "./content.js";
 import { Refusal, refusing } from "./refusal.js";
 
 const FETCH_MS = 30_000;

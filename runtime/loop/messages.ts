@@ -1,6 +1,7 @@
 import { toBase64 } from "#platform";
 import { ConfigError } from "../core/errors.js";
 import type { FileData } from "../core/reply.js";
+import { typeByName } from "../net/media.js";
 
 /** A file in a conversation. Its bytes are a `data:` URL, so that a conversation is plain JSON. */
 export interface MessageFile {
@@ -49,19 +50,6 @@ export interface ToolMessage {
 /** One entry of a conversation, in the same form for every provider. To change one, copy it. */
 export type ChatMessage = UserMessage | AssistantMessage | ToolMessage;
 
-const BY_EXTENSION = new Map([
-  ["png", "image/png"],
-  ["jpg", "image/jpeg"],
-  ["jpeg", "image/jpeg"],
-  ["gif", "image/gif"],
-  ["webp", "image/webp"],
-  ["pdf", "application/pdf"],
-  ["json", "application/json"],
-  ["txt", "text/plain"],
-  ["md", "text/markdown"],
-  ["csv", "text/csv"],
-]);
-
 /** Files as a message holds them. */
 export function messageFiles(files: readonly FileData[]): MessageFile[] {
   return files.map((file) => {
@@ -71,11 +59,6 @@ export function messageFiles(files: readonly FileData[]): MessageFile[] {
     if (typeof url === "string") return { ...about, url };
     throw new ConfigError("usage", "A file needs either `bytes`, a Uint8Array, or a `url`.");
   });
-}
-
-function typeByName(name = ""): string | undefined {
-  const extension = /^[^?#]*\.(\w+)(?:[?#]|$)/.exec(name.slice(0, 2048))?.[1];
-  return BY_EXTENSION.get(extension?.toLowerCase() ?? "");
 }
 
 /** A media type in lower case, without its parameters. */

@@ -34,3 +34,27 @@ export function decoderFor(type: string): InstanceType<typeof TextDecoder> | und
     return undefined;
   }
 }
+
+const BY_EXTENSION = new Map([
+  ["png", "image/png"],
+  ["jpg", "image/jpeg"],
+  ["jpeg", "image/jpeg"],
+  ["gif", "image/gif"],
+  ["webp", "image/webp"],
+  ["pdf", "application/pdf"],
+  ["json", "application/json"],
+  ["txt", "text/plain"],
+  ["md", "text/markdown"],
+  ["csv", "text/csv"],
+]);
+
+/** The media type that the extension of a file's name or URL stands for, among those that models read. */
+export function typeByName(name = ""): string | undefined {
+  const extension = /^[^?#]*\.(\w+)(?:[?#]|$)/.exec(name.slice(0, 2048))?.[1];
+  return BY_EXTENSION.get(extension?.toLowerCase() ?? "");
+}
+
+/** Whether a model can look at a file of this media type. */
+export function isViewable(mediaType: string): boolean {
+  return /^(image\/(png|jpeg|gif|webp)|application\/pdf)$/.test(mediaType);
+}

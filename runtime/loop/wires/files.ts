@@ -1,4 +1,5 @@
 import { fromBase64 } from "#platform";
+import { isViewable } from "../../net/media.js";
 import { essence, type MessageFile, type ToolMessage, type UserMessage } from "../messages.js";
 
 /** A file that a provider may be able to take. It has `base64` where `url` is a `data:` URL. */
@@ -16,7 +17,6 @@ export interface PartForms {
   file(file: Attachment): unknown;
 }
 
-const IMAGE = /^image\/(png|jpeg|gif|webp)$/;
 const TEXT = /^text\/|^application\/(x-)?(json|xml|yaml|toml|javascript|ndjson)$|\+(json|xml)$/;
 const INLINE = /^data:([^,]*);base64,/i;
 
@@ -28,7 +28,7 @@ function filePart(file: MessageFile, forms: PartForms, mayFetch: boolean): unkno
   if (base64 !== undefined && TEXT.test(mediaType)) {
     return forms.text(`[${label}]\n${new TextDecoder().decode(fromBase64(base64))}`);
   }
-  const kind = IMAGE.test(mediaType) ? "image" : mediaType === "application/pdf" ? "pdf" : "other";
+  const kind = mediaType === "application/pdf" ? "pdf" : isViewable(mediaType) ? "image" : "other";
   const name = file.name ?? (kind === "pdf" ? "document.pdf" : "file");
   const usable = base64 !== undefined || (mayFetch && /^https?:/i.test(file.url) && URL.canParse(file.url));
   const part = usable ? forms.file({ kind, name, mediaType, url: file.url, base64 }) : undefined;
