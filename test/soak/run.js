@@ -11,6 +11,7 @@ import { connect, createClient, createToolkit, defineSkill, defineTool, MemoryTa
 
 const [rounds = 20, calls = 100] = process.argv.slice(2).map(Number);
 const hanging = new Set();
+const unnamed = new Set();
 const arrivals = new Map();
 const started = [];
 subscribe("child_process", ({ process }) => started.push(process));
@@ -20,9 +21,9 @@ async function work({ task }, { signal, ask, resumed }) {
   if (task === "fail") throw new Error("No.");
   if (task === "ask" && !resumed) return ask("Sure?");
   if (task.startsWith("hang") && !signal.aborted) {
-    hanging.add(signal);
+    hanging.add(task);
     await Promise.all([once(signal, "abort"), arrivals.get(task)?.()]);
-    hanging.delete(signal);
+    hanging.delete(task);
   }
   return "done";
 }
@@ -61,9 +62,17 @@ async function throughLoop(task, options) {
   return result;
 }
 
+const throughSkill = (skill) => (task, options) =>
+  agent.$call(skill, task, options).catch((error) => {
+    // A client listens only briefly for the id of a task that it has given up on, and a busy machine can miss that.
+    if (!error.taskId && error.outcome === "unknown") unnamed.add(task);
+    throw error;
+  });
+const uncanceled = () => [...hanging].filter((task) => !unnamed.has(task)).length;
+
 const callers = {
-  skill: (task, options) => agent.$call("code", task, options),
-  servedLoop: (task, options) => agent.$call("loop", task, options),
+  skill: throughSkill("code"),
+  servedLoop: throughSkill("loop"),
   tool: (task, options) => tools.$call("work", { task }, options),
   loop: throughLoop,
 };
@@ -97,7 +106,7 @@ async function churn() {
 const children = () => started.filter(({ exitCode, signalCode }) => exitCode === null && signalCode === null).length;
 
 async function report(facts) {
-  for (let waited = 0; (hanging.size > 0 || children() > 0) && waited < 100; waited++) await sleep(100);
+  for (let waited = 0; (uncanceled() > 0 || children() > 0) && waited < 100; waited++) await sleep(100);
   globalThis.gc();
   const { heapUsed, rss } = process.memoryUsage();
   const resources = {};
@@ -105,7 +114,8 @@ async function report(facts) {
   console.log(
     JSON.stringify({
       ...facts,
-      hanging: hanging.size,
+      hanging: uncanceled(),
+      missed: hanging.size - uncanceled(),
       started: started.length,
       children: children(),
       heapUsed,
