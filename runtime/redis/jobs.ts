@@ -27,7 +27,6 @@ export class Jobs {
   readonly #queue: Queue;
   readonly #worker: Worker | undefined;
   readonly #timer: ReturnType<typeof setInterval>;
-  #waiting: string[] = [];
   /** Jobs that BullMQ has, and that are still in the outbox. */
   #added: string[] = [];
   #lastBeat = 0;
@@ -67,7 +66,11 @@ export class Jobs {
 
   /** Gives BullMQ a job from the outbox. If this node fails to, another does. */
   add(job: string | undefined): void {
-    if (job !== undefined && this.#waiting.push(job) === 1) process.nextTick(() => this.#flush());
+    if (job === undefined) return;
+    this.#queue.add(job.slice(0, job.indexOf(".")), {}, { jobId: job }).then(
+      () => this.#added.push(job),
+      (error) => warn("The task store failed, and will be tried again", error),
+    );
   }
 
   /** Takes no more jobs. */
@@ -81,19 +84,6 @@ export class Jobs {
     await this.#link.run("beat", 0, 0, this.#added.join(" ")).catch(() => {});
     await Promise.all([this.#worker?.close(true), this.#queue.close()]).catch(() => {});
     this.#connection.disconnect();
-  }
-
-  async #flush(): Promise<void> {
-    const jobs = this.#waiting;
-    this.#waiting = [];
-    try {
-      await this.#queue.addBulk(
-        jobs.map((jobId) => ({ name: jobId.slice(0, jobId.indexOf(".")), data: {}, opts: { jobId } })),
-      );
-      for (const job of jobs) this.#added.push(job);
-    } catch (error) {
-      warn("The task store failed, and will be tried again", error);
-    }
   }
 
   async #beat(): Promise<void> {

@@ -2,6 +2,7 @@ import type { Redis, RedisOptions } from "ioredis";
 import { ConfigError, ToolnexusError } from "../core/errors.js";
 import { Scope } from "../core/scope.js";
 import { messageOf, oneLine } from "../core/text.js";
+import { endOfTurn } from "../core/turn.js";
 import { warn } from "../stores/persist.js";
 import { type Replies, scripts } from "./scripts.js";
 
@@ -29,6 +30,24 @@ export async function loadLibraries(): Promise<Libraries> {
   }
 }
 
+/** Sends the commands of one turn of the event loop in one packet, which saves a system call for each on both sides. */
+function batchWrites(redis: Redis): void {
+  const send = redis.sendCommand;
+  let corked = false;
+  redis.sendCommand = (...args) => {
+    if (!corked && redis.status === "ready") {
+      const { stream } = redis;
+      corked = true;
+      stream.cork();
+      void endOfTurn().then(() => {
+        corked = false;
+        stream.uncork();
+      });
+    }
+    return send.apply(redis, args);
+  };
+}
+
 /** A connection that keeps trying to reconnect. */
 export function connectTo({ Redis }: Libraries, url: URL, options: RedisOptions): Redis {
   const retryStrategy = (attempt: number) => Math.min(50 * attempt, 500);
@@ -40,6 +59,7 @@ export function connectTo({ Redis }: Libraries, url: URL, options: RedisOptions)
   } as RedisOptions & {
     replyMapping?: never;
   });
+  batchWrites(redis);
   return redis.on("error", () => {});
 }
 
@@ -51,7 +71,6 @@ export class Link {
   readonly #redis: Redis;
   readonly #listener: Redis;
   #tokens = 0;
-  #corked = false;
 
   constructor(libraries: Libraries, url: URL, prefix: string) {
     // Nothing is queued or sent again behind our back: while Redis is away, a call fails at once.
@@ -107,20 +126,15 @@ export class Link {
     return `${this.node}.${++this.#tokens}`;
   }
 
-  /** Runs a script. Those of one turn of the event loop go out in one packet. */
+  /** Runs a script. */
   run<Name extends keyof Replies>(name: Name, ...args: (string | number)[]): Promise<Replies[Name]> {
-    if (!this.connected) return Promise.reject(new Error(`No connection to Redis at ${this.#url.host}.`));
-    if (!this.#corked) {
-      const { stream } = this.#redis;
-      this.#corked = true;
-      stream.cork();
-      setImmediate(() => {
-        this.#corked = false;
-        stream.uncork();
-      });
-    }
+    if (!this.connected) return Promise.reject(this.#away());
     const commands = this.#redis as unknown as Record<string, (...args: unknown[]) => Promise<Replies[Name]>>;
-    return (commands[`toolnexus_${name}`] as (typeof commands)[string])(this.#prefix, this.node, ...args);
+    const script = commands[`toolnexus_${name}`] as (typeof commands)[string];
+    return script.call(this.#redis, this.#prefix, this.node, ...args).catch((error) => {
+      // ioredis words a lost connection as advice on an option that the operator does not have.
+      throw error.name === "MaxRetriesPerRequestError" ? this.#away() : error;
+    });
   }
 
   /** Whether both connections answer. Asking also uncovers one that has broken without a word. */
@@ -134,6 +148,10 @@ export class Link {
   close(): void {
     this.#redis.disconnect();
     this.#listener.disconnect();
+  }
+
+  #away(): Error {
+    return new Error(`No connection to Redis at ${this.#url.host}.`);
   }
 
   async #checkSettings(): Promise<void> {

@@ -95,12 +95,12 @@ describe.skipIf(!hasRedis("the tests of several nodes"))("nodes on one Redis", (
   });
 
   test("a task whose node never got it to the queue is queued by another", async () => {
-    const addBulk = vi.spyOn(Queue.prototype, "addBulk").mockRejectedValue(new Error("crashed"));
+    const add = vi.spyOn(Queue.prototype, "add").mockRejectedValue(new Error("crashed"));
     const front = await node({ role: "accept" });
     const { id } = await front.submit("go");
     await front.service.stop(0);
-    expect(addBulk).toHaveBeenCalled();
-    addBulk.mockRestore();
+    expect(add).toHaveBeenCalled();
+    add.mockRestore();
     await (await node({ handler: () => "found" })).reaches(id, "completed");
   });
 
@@ -184,7 +184,8 @@ describe.skipIf(!hasRedis("the tests of several nodes"))("nodes on one Redis", (
       const agent = await node({ handler: () => "ok" });
       redis.signal("SIGSTOP");
       onTestFinished(() => redis.signal("SIGCONT"));
-      expect((await rejection(agent.submit("x"))).reason).toBe("UNAVAILABLE");
+      const { reason, cause } = await rejection(agent.submit("x"));
+      expect([reason, cause.message]).toEqual(["UNAVAILABLE", expect.stringMatching(/^No connection to Redis/)]);
       await agent.service.stop(0);
     },
   );
