@@ -4,7 +4,9 @@ import type { ConversationStore } from "../conversations/store.js";
 import { type ChatMessage, openCalls, toolMessage } from "../loop/messages.js";
 import type { RunResult } from "../loop/result.js";
 import { conversationKey, type StoredTask } from "../stores/store.js";
-import type { Mark } from "./work.js";
+import type { Carried, Mark } from "./work.js";
+
+type Place = { mark: Mark; carried?: Carried | undefined };
 
 const CUT_SHORT = "That request failed part-way. Its calls may have taken effect.";
 
@@ -15,22 +17,24 @@ function lastRun(messages: readonly ChatMessage[]): string | undefined {
 }
 
 /** Where a run that has just paused in the conversation `id` stands. */
-export async function markOf(store: ConversationStore, task: StoredTask, id: string): Promise<Mark> {
-  if (id === task.id) return "copy";
-  const stored = await store.load(id);
-  return { length: stored?.messages.length ?? 0, state: stored?.state };
+export async function placeOf(store: ConversationStore, task: StoredTask, id: string, carry = false): Promise<Place> {
+  const { messages = [], state } = (await store.load(id)) ?? {};
+  const mark = id === task.id ? "copy" : { length: messages.length, state };
+  return { mark, carried: carry ? { messages: [...messages], state } : undefined };
 }
 
 /** The id of the conversation in which a paused run goes on. */
-export async function branch(store: ConversationStore, task: StoredTask, mark: Mark): Promise<string> {
-  if (mark === "copy") return task.id;
-  const id = conversationKey(task);
+export async function branch(store: ConversationStore, task: StoredTask, { mark, carried }: Place): Promise<string> {
+  const id = mark === "copy" ? task.id : conversationKey(task);
+  // This does nothing where the conversation is there, such as a copy that a run made before it was cut off.
+  const restore = (to: string, { messages, state }: Carried) => store.save(to, { version: 0, append: messages, state });
+  if (carried) await restore(id, carried);
+  if (mark === "copy") return id;
   const { messages = [] } = (await store.load(id)) ?? {};
-  const then = messages.slice(0, mark.length);
+  const then = carried ?? { messages: messages.slice(0, mark.length), state: mark.state };
   // In the second case the conversation has expired, which the loop reports.
-  if (lastRun(messages) === task.id || lastRun(then) !== task.id) return id;
-  // This does nothing where a run that was cut off has made the copy.
-  await store.save(task.id, { version: 0, append: then, state: mark.state });
+  if (lastRun(messages) === task.id || lastRun(then.messages) !== task.id) return id;
+  await restore(task.id, then);
   return task.id;
 }
 

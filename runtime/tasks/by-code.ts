@@ -22,6 +22,8 @@ export interface Run {
   skill: string | undefined;
   /** The shape that the result must have. */
   outputSchema: AdaptedSchema | undefined;
+  /** Tasks outlast this process and conversations do not, so a paused task must hold its own. */
+  carries?: boolean;
 }
 
 const ARTIFACT = ["id", "name", "description", "metadata", "append", "lastChunk"];

@@ -11,7 +11,7 @@ import { conversationKey, type StoredTask } from "../stores/store.js";
 import { yesOrNo } from "../tool/answer.js";
 import type { Caller } from "../tool/tool.js";
 import type { Toolkit } from "../toolkit/toolkit.js";
-import { branch, markOf, rejoining } from "./branch.js";
+import { branch, placeOf, rejoining } from "./branch.js";
 import type { Run } from "./by-code.js";
 import { plainAnswer } from "./input.js";
 import { dataParts } from "./output.js";
@@ -103,7 +103,7 @@ export async function runLoop(
     outputSchema: skill?.outputSource,
     onEvent,
   };
-  const id = question?.by === "loop" ? await branch(store, task, question.mark) : conversationKey(task);
+  const id = question?.by === "loop" ? await branch(store, task, question) : conversationKey(task);
   const prompt = promptOf(request);
   const running: Promise<RunResult> =
     question?.by === "loop"
@@ -113,8 +113,8 @@ export async function runLoop(
 
   if (result.status === "pending") {
     output.retract();
-    const mark = await markOf(store, task, id);
-    return paused({ by: "loop", pending: result.pending, asked: undefined, mark }, delegated(caller));
+    const place = await placeOf(store, task, id, run.carries);
+    return paused({ by: "loop", pending: result.pending, asked: undefined, ...place }, delegated(caller));
   }
   if (result.status === "incomplete") {
     const said = `The run stopped before it had an answer (${result.limit}).`;

@@ -1,11 +1,15 @@
 import type { Message, Part, TaskState, TaskStatus, TaskUpdate } from "../a2a/model.js";
 import type { JsonSchema } from "../contract/contract.js";
+import type { Conversation } from "../conversations/store.js";
 import type { Pending } from "../core/pause.js";
 import type { RunResult } from "../loop/result.js";
 import { type StoredTask, timestamp } from "../stores/store.js";
 
 /** Where a conversation stood when a run in it paused, or `copy` for a run that is in a copy of it already. */
 export type Mark = { length: number; state: unknown } | "copy";
+
+/** A conversation as it stood when a run in it paused. */
+export type Carried = Pick<Conversation, "messages" | "state">;
 
 /** What a paused task asked, by who asked it. It stays with the task for the run that takes the answer. */
 export type Question =
@@ -18,6 +22,8 @@ export type Question =
       /** The id of the item that the caller was asked. */
       asked: string | undefined;
       mark: Mark;
+      /** The conversation itself, where the store keeps tasks and nothing else. */
+      carried?: Carried | undefined;
     };
 
 /** Where a task's run stands: the `work` of a stored task. */

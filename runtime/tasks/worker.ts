@@ -85,6 +85,7 @@ export class Worker {
           message: task.history[0] as Message,
           skill: undefined,
           outputSchema: undefined,
+          carries: backend.durable && !backend.keepsProgress,
         };
         outcome = await this.#dispatcher.run(run, work, () => this.#conversations(lease));
       }

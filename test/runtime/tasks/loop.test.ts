@@ -37,6 +37,27 @@ test("streams the model's text, and the result is its answer without the chatter
   expect(agent.ends[0].result).toMatchObject({ toolCallCount: 1, text: "Result: 42" });
 });
 
+test.each([false, true])(
+  "with a store of only get and save, a paused run goes on after a restart (other turns first: %s)",
+  async (interrupted) => {
+    const rows = new Map();
+    const store = {
+      get: async (id) => rows.has(id) && JSON.parse(rows.get(id)),
+      save: async (task) => void rows.set(task.id, JSON.stringify(task)),
+    };
+    const first = await refunding({ store });
+    const { id } = await first.submit("order 7", { contextId: "c" });
+    await first.held(1);
+    await first.service.stop(0);
+    const second = await refunding({ store });
+    if (interrupted) await second.run("news?", { contextId: "c" });
+    expect(answerOf(await second.service.resume(id, true))).toBe("Result: refunded order 7");
+    expect([first.refund.mock.calls.length, second.refund.mock.calls.length]).toEqual([0, 1]);
+    await second.run("news now?", { contextId: "c" });
+    expect(second.requests.at(-1).body).toContain("refunded order 7");
+  },
+);
+
 test("a context is a conversation, and belongs to its caller", async () => {
   const agent = await looping(["ok"]);
   await agent.run("my pin is 1234", { contextId: "c", caller: { id: "ann" } });
