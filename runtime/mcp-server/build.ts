@@ -16,6 +16,8 @@ const TEXTS = ["name", "version", "instructions"] as const;
  * await buildMcpServer(toolkit, { name: "desk", tools: ["orders_*"] }).stdio();
  */
 export function buildMcpServer(toolkit: Toolkit, options: McpServerOptions = {}): McpServer {
+  if (typeof toolkit?.view !== "function")
+    throw new ConfigError("usage", "Call it as buildMcpServer(toolkit, options).");
   checkOptions(options, [...TEXTS, "tools", "onCall"], "buildMcpServer()");
   const wrong = TEXTS.find((key) => options[key] !== undefined && typeof options[key] !== "string");
   if (wrong) throw new ConfigError("usage", `The MCP server's "${wrong}" must be text.`);

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { TYPED_SKILLS } from "../../a2a/model.js";
 import { checkShape } from "../../config/check.js";
 import { serverShape } from "../../config/serving.js";
+import { ConfigError } from "../../core/errors.js";
 import { type JsonObject, jsonForm } from "../../core/json.js";
 import type { Skill } from "../../skills/skill.js";
 import { servedSkills } from "../../tasks/skills.js";
@@ -145,6 +146,7 @@ export function cardOf(
  * const card = buildAgentCard(toolkit, { name: "video-desk", url: "https://desk.example.com/" });
  */
 export function buildAgentCard(toolkit: Toolkit, options: AgentCardOptions = {}): AgentCard {
+  if (!toolkit?.config) throw new ConfigError("usage", "Call it as buildAgentCard(toolkit, options).");
   const { security, ...given } = options;
   checkShape(z.object(serverShape()), { security }, "buildAgentCard");
   const profile = agentProfile(toolkit.config, given, "buildAgentCard");

@@ -52,7 +52,7 @@ export async function identify(exchange: Exchange, auth: Authenticate, security:
     throw new Refusal("UNAUTHENTICATED", "This server needs valid credentials.", { headers });
   }
   if (typeof found === "string") exchange.caller = { id: found };
-  else if (isObject(found) && asText(found.id)) exchange.caller = found;
+  else if (isObject(found) && asText(found.id)) exchange.caller = { ...found, id: found.id };
   else throw new ConfigError("usage", '"auth" must return the id of the caller, { id, claims }, or nothing.');
 }
 

@@ -52,6 +52,13 @@ describe("auth", () => {
     expect((await rpc(url, "GetTask", { id }, as("token-of-ann"))).result.id).toBe(id);
   });
 
+  it("keeps a task its caller's when the function reuses the object that it returns", async () => {
+    const user = { id: "" };
+    const { url } = await desk({ auth: ({ headers }) => Object.assign(user, { id: headers.authorization }) });
+    const { id } = (await rpc(url, "SendMessage", saying("ask"), as("ann"))).result.task;
+    expect((await rpc(url, "GetTask", { id }, as("bob"))).error.code).toBe(-32001);
+  });
+
   it("may be your own function, with the scheme that you declare", async () => {
     const auth = async ({ headers }) => headers["x-key"] === "k" && { id: "ann", claims: { plan: "gold" } };
     const { url } = await desk({ auth, security: { type: "apiKey", name: "X-Key" } });

@@ -1,4 +1,4 @@
-import { buildAgentCard, connect } from "toolnexus-gen";
+import { buildAgentCard, buildMcpServer, connect } from "toolnexus-gen";
 import { describe, expect, it } from "vitest";
 import { rejection } from "../../support/http.js";
 import { CARD, desk, deskToolkit, http, rpc, saying } from "./support.js";
@@ -89,4 +89,8 @@ describe("the card", () => {
       expect((await http(url + CARD, { headers: { ...proxied, [`x-forwarded-${name}`]: value } })).status).toBe(403);
     }
   });
+});
+
+it.each([buildAgentCard, buildMcpServer])("%o says how it is called when it is given no toolkit", (build) => {
+  expect(() => build({ name: "desk" })).toThrow(`${build.name}(toolkit, options)`);
 });
