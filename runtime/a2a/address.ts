@@ -31,6 +31,7 @@ function bindingOf(name: string): AgentEndpoint["binding"] | undefined {
 /** The addresses that one URL on a card may mean, likeliest first. `from` is where the card was fetched. */
 function meanings(written: string | undefined, from: URL | undefined): string[] {
   if (!written) return from ? [`${from.origin}/`] : [];
+  if (/^[\w.-]+:\d+(\/|$)/.test(written)) return meanings(`${from?.protocol ?? "http:"}//${written}`, from);
   if (!URL.canParse(written, from?.href)) return [];
   const url = new URL(written, from);
   if (url.protocol !== "http:" && url.protocol !== "https:") return [];

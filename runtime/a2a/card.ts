@@ -106,7 +106,10 @@ export function readCard(card: JsonObject, from: URL | undefined, fallback: stri
     throw new ConfigError("source", `The card is nested more than ${MAX_DEPTH} levels deep.`);
   const warnings: string[] = [];
   const skills = new Map<string, Omit<Operation, "method">>();
-  asList(card.skills).forEach((item, i) => {
+  const listed = isObject(card.skills)
+    ? Object.entries(card.skills).map(([id, skill]) => ({ id, ...asObject(skill) }))
+    : asList(card.skills);
+  listed.forEach((item, i) => {
     const skill = typeof item === "string" ? { id: item } : asObject(item);
     const name = typeof skill.id === "number" ? String(skill.id) : (asText(skill.id) ?? asText(skill.name));
     if (!name) warnings.push(`Skill ${i + 1} has no id or name, and was left out.`);

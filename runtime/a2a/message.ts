@@ -2,6 +2,7 @@ import type { Call, TaskRef } from "../client/connection.js";
 import type { Contract } from "../contract/contract.js";
 import { ValidationError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
+import { messageOf, oneLine } from "../core/text.js";
 import { ADCP, type Message, type Part } from "./model.js";
 import { filePart } from "./parts.js";
 
@@ -15,12 +16,21 @@ export function inputText(input: unknown): string {
   );
 }
 
+/** The JSON of something that holds the caller's input. */
+export function inputJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch (error) {
+    throw new ValidationError("invalid-input", `The input is not JSON: ${oneLine(messageOf(error))}`);
+  }
+}
+
 function inputPart({ a2a }: Contract, { operation, input }: Call): Part {
   if (operation?.input === undefined) return { text: inputText(input) };
   const data = input === undefined ? {} : input;
   if (a2a?.extensions?.includes(ADCP)) return { data: { skill: operation.name, input: data } };
   if (typeof data === "string") return { text: data };
-  return operation.textOnly ? { text: JSON.stringify(data) } : { data };
+  return operation.textOnly ? { text: inputJson(data) } : { data };
 }
 
 function answerPart(answer: unknown): Part {

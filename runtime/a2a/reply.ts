@@ -6,7 +6,7 @@ import { asText } from "../core/json.js";
 import type { Pause } from "../core/pause.js";
 import type { Reply } from "../core/reply.js";
 import { oneLine } from "../core/text.js";
-import { isPaused, type Message, type Part, type Task } from "./model.js";
+import { isPaused, type Message, type Part, type Task, type TaskState } from "./model.js";
 import { dataOf, filesOf, textOf } from "./parts.js";
 
 /** The facts that every A2A reply carries in its `metadata`. */
@@ -16,10 +16,18 @@ export interface CallFacts {
   ms: number;
 }
 
-/** Marks a reply whose `data` is a list of several parts' values. */
-function dataCount(parts: Part[]): { dataParts: number } | undefined {
-  const dataParts = parts.filter((part) => part.data !== undefined).length;
-  return dataParts > 1 ? { dataParts } : undefined;
+/** A reply's `metadata`: the agent's own, then ours. `dataParts` marks a `data` that lists several parts' values. */
+function metadataOf(
+  own: Record<string, unknown> | undefined,
+  { agent, polls, ms }: CallFacts,
+  taskId: string | undefined,
+  state: TaskState,
+  carriers: Part[],
+): Record<string, unknown> {
+  const ours: Record<string, unknown> = { agent, polls, ms, taskId, state };
+  const dataParts = carriers.length > 1 ? carriers.filter((part) => part.data !== undefined).length : 0;
+  if (dataParts > 1) ours.dataParts = dataParts;
+  return own ? { ...own, ...ours } : ours;
 }
 
 /** Where a task stands. */
@@ -30,7 +38,7 @@ export function taskReport({ id, contextId, status }: Task): TaskReport {
 /** A direct message as a reply. */
 export function messageReply(message: Message, facts: CallFacts): Reply {
   const { parts, taskId, contextId } = message;
-  const metadata = { ...message.metadata, ...facts, taskId, state: "completed", ...dataCount(parts) };
+  const metadata = metadataOf(message.metadata, facts, taskId, "completed", parts);
   return { data: dataOf(parts), text: textOf(parts), files: filesOf(parts), taskId, contextId, raw: message, metadata };
 }
 
@@ -47,6 +55,8 @@ function taskReply(task: Task, facts: CallFacts): Reply {
     .filter(Boolean)
     .join("\n");
   const carriers = made.some((part) => part.data !== undefined) ? made : said;
+  const metadata = metadataOf(task.metadata, facts, taskId, status.state, carriers);
+  if (statusText) metadata.statusText = statusText;
   return {
     data: dataOf(carriers),
     // For a task that did not complete, the status message is the question or the reason.
@@ -55,20 +65,13 @@ function taskReply(task: Task, facts: CallFacts): Reply {
     taskId,
     contextId,
     raw: task,
-    metadata: {
-      ...task.metadata,
-      ...facts,
-      taskId,
-      state: status.state,
-      ...(statusText && { statusText }),
-      ...dataCount(carriers),
-    },
+    metadata,
   };
 }
 
 function taskPause({ id: taskId, contextId, status: { state, message } }: Task, prompt: string): Pause {
   const { schema, url } = message?.metadata ?? {};
-  const asked = prompt || (message?.parts.length ? JSON.stringify(dataOf(message.parts)) : undefined);
+  const asked = prompt || (message && JSON.stringify(dataOf(message.parts)));
   return {
     kind: state === "auth-required" ? "auth" : "question",
     prompt: asked ?? "The agent needs more in order to go on.",

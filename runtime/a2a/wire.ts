@@ -8,6 +8,7 @@ import { isEventStream, isOk, parseReply, readEvents, readText, retryAfter, stat
 import type { Http, HttpRequest } from "../net/http.js";
 import type { HttpResponse } from "../net/transport.js";
 import { type Dialect, V1, type Verb } from "./dialects.js";
+import { inputJson } from "./message.js";
 import { ERROR_CODES, type Message } from "./model.js";
 
 /** One way to talk to an agent. */
@@ -63,15 +64,15 @@ function restTarget({ target, dialect, tenant }: Route, { verb, taskId = "" }: A
 function httpRequest(route: Route, request: AgentRequest): HttpRequest {
   const { verb, callHeaders, scope, onSend } = request;
   const accept = verb === "stream" || verb === "subscribe" ? "text/event-stream, application/json" : "application/json";
-  const headers: Record<string, string> = { ...route.headers, accept, "content-type": "application/json" };
+  const headers: Record<string, string> = { accept, "content-type": "application/json", ...route.headers };
   const params = parameters(route, request);
   if (route.binding === "JSONRPC") {
-    const body = JSON.stringify({ jsonrpc: "2.0", id: ++lastId, method: route.dialect.methods[verb], params });
+    const body = inputJson({ jsonrpc: "2.0", id: ++lastId, method: route.dialect.methods[verb], params });
     return { url: route.target, method: "POST", headers, callHeaders, body, scope, onSend };
   }
   const url = restTarget(route, request);
   if (verb !== "get" && verb !== "card") {
-    const body = JSON.stringify(request.message ? params : {});
+    const body = inputJson(request.message ? params : {});
     return { url, method: "POST", headers, callHeaders, body, scope, onSend };
   }
   delete headers["content-type"];

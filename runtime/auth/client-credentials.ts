@@ -46,20 +46,22 @@ async function tokenEndpoint(
  */
 export function clientCredentials(options: ClientCredentialsOptions): Auth {
   checkOptions(options, ["clientId", "clientSecret", "tokenUrl", "scopes", "resource", "fetch"], "client credentials");
+  let postsSecret = false;
   return sharedToken(async (_, { declared }) => {
     const scheme = declared?.scheme.type === "oauth2" ? declared.scheme : undefined;
-    const authorization = basicClient(
-      expand(options.clientId, "clientId"),
-      expand(options.clientSecret, "clientSecret"),
-    );
-    const form = {
-      grant_type: "client_credentials",
-      scope: (options.scopes ?? scheme?.scopes)?.join(" "),
-      resource: options.resource,
-    };
-    return requestToken(await tokenEndpoint(options, scheme, declared?.trusted ?? []), form, {
-      authorization,
-      fetch: options.fetch,
+    const { fetch, resource } = options;
+    const [id, secret] = [expand(options.clientId, "clientId"), expand(options.clientSecret, "clientSecret")];
+    const authorization = basicClient(id, secret);
+    const url = await tokenEndpoint(options, scheme, declared?.trusted ?? []);
+    const form = { grant_type: "client_credentials", scope: (options.scopes ?? scheme?.scopes)?.join(" "), resource };
+    const post = () => requestToken(url, { ...form, client_id: id, client_secret: secret }, { fetch });
+    if (postsSecret) return post();
+    return requestToken(url, form, { authorization, fetch }).catch(async (error) => {
+      // Every server must take a Basic header, yet some look for the secret only in the form.
+      if (error.status !== 401 && error.reason !== "invalid_client" && error.reason !== "invalid_request") throw error;
+      const token = await post().catch(() => Promise.reject(error));
+      postsSecret = true;
+      return token;
     });
   });
 }

@@ -43,7 +43,7 @@ export class Session {
     const scope = new Scope(this.#life, request.parent, options.signal)
       .deadline(options.timeout ?? this.#options.timeout ?? DEFAULT_TIMEOUT, what)
       .idleLimit(this.#options.idleTimeout, what);
-    const call: Call = { ...request, scope };
+    const call: Call = { scope, ...request };
     try {
       scope.check();
       return await work(call);

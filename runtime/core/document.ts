@@ -78,7 +78,7 @@ export async function parseDocument(text: string, name: string): Promise<unknown
   } catch (error) {
     throw new ConfigError(
       "source",
-      `${name} is neither JSON nor valid YAML: ${oneLine(messageOf(error).split("\n")[0] ?? "")}`,
+      `${name} is neither JSON nor valid YAML: ${oneLine(messageOf(error).replace(/:?\n.*/s, "."))}`,
     );
   }
 }

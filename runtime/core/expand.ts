@@ -1,7 +1,9 @@
 import { ConfigError } from "./errors.js";
-import { rememberSecret } from "./secrets.js";
+import { isSecretName, rememberSecret } from "./secrets.js";
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+// These hold ordinary words such as "production", and hiding those would garble whatever else has them.
+const SETTING = /(^|_)(env|environment|stage|region|version|model|mode|level|lang|locale|format)$/i;
 
 /** The value of an environment variable, on platforms that have any. */
 export function env(name: string): string | undefined {
@@ -25,7 +27,7 @@ export function expand(text: string, where: string): string {
     if (value === undefined) {
       throw new ConfigError("config", `The environment variable ${name} is not set, and ${where} needs it.`);
     }
-    rememberSecret(value, `\${${name}}`);
+    if (isSecretName(name) || !SETTING.test(name)) rememberSecret(value, `\${${name}}`);
     return value;
   });
 }

@@ -16,7 +16,8 @@ export class Scope {
   #listeners: Set<Listener> | undefined;
   #cleanUps: (() => void)[] = [];
   #controller: AbortController | undefined;
-  #lastProgress = 0;
+  /** Kept only under an idle limit. */
+  #lastProgress: number | undefined;
 
   /** A scope that stops when any of `parents` does. Call `close()` when its work is over. */
   constructor(...parents: (Scope | AbortSignal | undefined)[]) {
@@ -88,19 +89,19 @@ export class Scope {
   idleLimit(ms: number | undefined, what: string): this {
     if (ms === undefined || ms > LONGEST_DELAY || this.reason) return this;
     const look = () => {
-      const left = this.#lastProgress + ms - performance.now();
+      const left = (this.#lastProgress ?? 0) + ms - performance.now();
       if (left > 0) timer = setTimeout(look, left);
       else this.#timeOut(`${what} gave no answer for ${ms} ms.`);
     };
     let timer = setTimeout(look, ms);
-    this.touch();
+    this.#lastProgress = performance.now();
     this.#cleanUps.push(() => clearTimeout(timer));
     return this;
   }
 
   /** Notes progress, which restarts the idle limit. */
   touch(): void {
-    this.#lastProgress = performance.now();
+    if (this.#lastProgress !== undefined) this.#lastProgress = performance.now();
   }
 
   /** Settles as `work` does, or rejects as soon as the scope stops. */

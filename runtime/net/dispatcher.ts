@@ -1,6 +1,7 @@
 import type { Dispatcher } from "undici";
 // The agent alone loads in a tenth of the time of the whole library.
 import Agent from "undici/lib/dispatcher/agent.js";
+import { ConfigError } from "../core/errors.js";
 
 // Where `setGlobalDispatcher` of every undici version, and Node's own `fetch`, keep theirs.
 const GLOBAL = Symbol.for("undici.globalDispatcher.1");
@@ -10,20 +11,36 @@ let proxied: { settings: string; dispatcher: Promise<Dispatcher> } | undefined;
 let settings = "";
 let settingsRead = Number.NEGATIVE_INFINITY;
 
-/** The proxy variables as one string, empty when there is no proxy. Reading them is slow, so it is rationed. */
+/** The HTTPS and the HTTP proxy as one string, empty when there is none. Reading them is slow, so it is rationed. */
 function proxySettings(): string {
   const now = performance.now();
   if (now - settingsRead < 1) return settings;
   settingsRead = now;
   const { env } = process;
-  const proxies = [env.https_proxy ?? env.HTTPS_PROXY, env.http_proxy ?? env.HTTP_PROXY];
-  settings = proxies.some(Boolean) ? proxies.join(" ") : "";
+  const [https, http] = [env.https_proxy || env.HTTPS_PROXY, env.http_proxy || env.HTTP_PROXY];
+  settings = https || http ? `${https ?? ""}\n${http ?? ""}` : "";
   return settings;
+}
+
+async function proxyAgent(settings: string): Promise<Dispatcher> {
+  // As for curl and npm, a proxy with no scheme is plain HTTP.
+  const [httpsProxy = "", httpProxy = ""] = settings
+    .split("\n")
+    .map((proxy) => (proxy === "" || proxy.includes("://") ? proxy : `http://${proxy}`));
+  const undici = await import("undici");
+  try {
+    return new undici.EnvHttpProxyAgent({ httpsProxy, httpProxy, proxyTunnel: false });
+  } catch {
+    // The cause would show the proxy's password.
+    throw new ConfigError("config", "HTTPS_PROXY or HTTP_PROXY is not an address such as http://proxy.example:3128.");
+  }
 }
 
 /** Loading undici or using `fetch` installs a default agent, which says nothing about what the user wants. */
 function isDefault(dispatcher: Dispatcher): boolean {
   if (!/^_?Agent\d*$/.test(dispatcher.constructor.name)) return false;
+  // An agent with interceptors has a `dispatch` that is not its class's.
+  if (dispatcher.dispatch !== Object.getPrototypeOf(dispatcher).dispatch) return false;
   const options = Object.getOwnPropertySymbols(dispatcher).find((symbol) => symbol.description === "options");
   return !(options && Reflect.get(dispatcher, options)?.connect);
 }
@@ -36,9 +53,6 @@ export function currentDispatcher(): Dispatcher | Promise<Dispatcher> {
     direct ??= new Agent();
     return global ?? direct;
   }
-  if (proxied?.settings !== settings) {
-    const dispatcher = import("undici").then((undici) => new undici.EnvHttpProxyAgent({ proxyTunnel: false }));
-    proxied = { settings, dispatcher };
-  }
+  if (proxied?.settings !== settings) proxied = { settings, dispatcher: proxyAgent(settings) };
   return proxied.dispatcher;
 }

@@ -1,13 +1,13 @@
 import { send, storedAuth, toBase64 } from "#platform";
-import { ConfigError, ProtocolError } from "../core/errors.js";
+import { ConfigError, ProtocolError, ToolnexusError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import type { Scope } from "../core/scope.js";
 import { displayUrl, isSecretName, rememberCredential, rememberSecret, rememberUrl } from "../core/secrets.js";
-import { oneLine } from "../core/text.js";
+import { messageOf, oneLine } from "../core/text.js";
 import { traceContext } from "../core/trace.js";
 import { readText, statusError } from "./body.js";
 import { sendWith } from "./fetch.js";
-import type { Auth, Fetch, HttpResponse, Send } from "./transport.js";
+import type { Auth, AuthRequest, AuthResult, Fetch, HttpResponse, Send } from "./transport.js";
 
 /** Who the user is to one peer, and how requests reach it. */
 export interface HttpOptions {
@@ -114,14 +114,14 @@ export class Http {
     let retry = false;
     let refused: string | undefined;
     for (;;) {
-      const headers = { ...traceContext(), ...request.headers };
+      const headers: Record<string, string> = Object.assign(traceContext() ?? {}, request.headers);
       const own = this.#ownHeaders();
       let auth = this.#setup.auth;
       let target = url;
       if (this.#trusted.has(url.origin)) {
         if (!auth && this.#setup.signIn && !own.authorization) auth = await this.#storedAuth();
         if (auth) {
-          const given = await request.scope.race(auth({ url: url.href, retry, refused }));
+          const given = await request.scope.race(credentialsFrom(auth, { url: url.href, retry, refused }));
           const more = typeof given === "string" ? { authorization: `Bearer ${given}` } : given;
           for (const name in more) setHeader(own, name, more[name] as string, true);
         }
@@ -212,6 +212,19 @@ export class Http {
       `${this.home.origin} sends its callers to another origin, ${origin}, which gets no credentials unless you ` +
         `allow it: pass allowOrigins: ["${origin}"], or --allow-origin ${origin} to the command.`,
     );
+  }
+}
+
+/** Asks `auth`. Calls that wait for one token share its failure, so each gets an error of its own to add to. */
+async function credentialsFrom(auth: Auth, request: AuthRequest): Promise<AuthResult> {
+  try {
+    return await auth(request);
+  } catch (cause) {
+    if (!(cause instanceof ToolnexusError)) {
+      throw new ConfigError("config", `The "auth" function failed: ${oneLine(messageOf(cause))}`, { cause });
+    }
+    const copy = new ToolnexusError(cause.code, cause.message, { cause: cause.cause });
+    throw Object.assign(Object.setPrototypeOf(copy, Object.getPrototypeOf(cause)), cause, { outcome: "not-sent" });
   }
 }
 

@@ -1,6 +1,7 @@
 // Agents that bend the protocol, as real ones do.
 import { connect } from "toolnexus-gen";
 import { describe, expect, it, vi } from "vitest";
+import { readCard } from "../../../runtime/a2a/card.js";
 import { fakeAgent, hybridTask, v1Card, writeEvents } from "../../support/a2a-peers.js";
 import { collect, deadUrl, rejection } from "../../support/http.js";
 
@@ -278,4 +279,21 @@ it("cancels a task whose id arrives after the call has given up", async () => {
   call = rejection((await connect(agent.url)).greet("go", { signal: controller.signal }));
   expect(await call).toMatchObject({ code: "aborted", outcome: "unknown" });
   await vi.waitFor(() => expect(methods(agent)).toContain("CancelTask"), 10_000);
+});
+
+describe("cards", () => {
+  const from = new URL("https://desk.example/.well-known/agent-card.json");
+  const read = (card) => readCard({ name: "desk", skills: [], ...card }, from, "").contract;
+
+  it.each([
+    ["http://desk.example/a2a", "https://desk.example/a2a"],
+    ["desk.example:8443/a2a", "https://desk.example:8443/a2a"],
+    ["http://other.example/a2a", "http://other.example/a2a"],
+  ])("reads the address %s as %s", (url, meant) => {
+    expect(read({ url }).a2a.endpoints.map((endpoint) => endpoint.url)).toEqual([meant]);
+  });
+
+  it("reads skills that are keyed by their id", () => {
+    expect(read({ skills: { quote: { name: "Quote" } } }).operations).toMatchObject([{ name: "quote" }]);
+  });
 });

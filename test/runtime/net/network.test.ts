@@ -43,10 +43,29 @@ it.each([
   expect(proxy.seen).toContain("POST");
 });
 
+it("takes a proxy with no scheme, beside an empty variable in the other case", async () => {
+  const [proxy, agent] = [await startProxy(), await sdkAgent()];
+  expect(await call(agent.url, { http_proxy: "", HTTP_PROXY: new URL(proxy.url).host })).toBe("echo: hi");
+  expect(proxy.seen).toContain("POST");
+});
+
+it("names a proxy variable that is no address, without showing it", async () => {
+  const message = await call((await sdkAgent()).url, { HTTP_PROXY: "http://me:hunter22@127.0.0.1:port" });
+  expect(message).toBe("HTTPS_PROXY or HTTP_PROXY is not an address such as http://proxy.example:3128.");
+});
+
 it("goes around the proxy for a host in NO_PROXY", async () => {
   const [proxy, agent] = [await startProxy(), await sdkAgent()];
   expect(await call(agent.url, { HTTP_PROXY: proxy.url, NO_PROXY: "example.com,127.0.0.1" })).toBe("echo: hi");
   expect(proxy.seen).toEqual([]);
+});
+
+it("uses an agent that the application gave interceptors before the environment's proxy", async () => {
+  const [named, agent] = [await startProxy(), await sdkAgent()];
+  const setUp = `const undici = (await import("node:module")).createRequire(${JSON.stringify(join(root, "x.js"))})("undici");
+    undici.setGlobalDispatcher(new undici.Agent().compose((dispatch) => (options, handler) => dispatch(options, handler)));`;
+  expect(await call(agent.url, { HTTP_PROXY: named.url }, setUp)).toBe("echo: hi");
+  expect(named.seen).toEqual([]);
 });
 
 it("uses the application's own dispatcher before the environment's proxy", async () => {
