@@ -80,7 +80,12 @@ export class TaskCall {
           return tracker.settled || endsStream(result) || call.scope.reason !== undefined;
         },
       });
-      tracker.replied();
+      const { task, message: last } = tracker;
+      if (task && last) {
+        // Some agents never finish a task that they have answered with a message, and others have more to say.
+        if (task.id) await this.request("get", task.id, 0).catch(() => {});
+        tracker.endWith(last);
+      }
     } catch (error) {
       call.scope.check();
       // Once there is a task, what its stream failed to say can be read from it.

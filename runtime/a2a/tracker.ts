@@ -98,11 +98,11 @@ export class Tracker {
     this.#tellStatus(task);
   }
 
-  /** Notes that the agent has ended its reply. A message at its end is the result, whatever state the task is left in. */
-  replied(): void {
-    const { task, message } = this;
-    if (!task || !message || this.settled) return;
-    task.status = { state: "completed", message };
+  /** Takes the message that ended a task's stream as its last word, and as its end where it has no other. */
+  endWith(message: Message): void {
+    const task = this.task as Task;
+    if (!this.settled) task.status = { state: "completed", message };
+    else if (!task.status.message) task.history.push(message);
     this.gap = false;
   }
 

@@ -93,6 +93,10 @@ export async function connectionFor(
   discovered = false,
 ): Promise<Connection> {
   if (contract.protocol === "a2a") return a2aConnection(contract, options, discovered && options.url === undefined);
-  if (contract.protocol === "mcp") return (await import("../mcp/connection.js")).mcpConnection(contract, options);
+  if (contract.protocol === "mcp") {
+    // The URL of a saved tool list is not that of its server.
+    const source = contract.mcp ? contract.source : { ...contract.source, url: undefined };
+    return (await import("../mcp/connection.js")).mcpConnection({ ...contract, source }, options);
+  }
   return (await import("../openapi/connection.js")).httpConnection(contract, options);
 }

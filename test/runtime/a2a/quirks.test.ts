@@ -110,8 +110,20 @@ describe("what a stream carries", () => {
   });
 
   it("keeps the artifacts when a message ends the stream", async () => {
-    const { reply } = await streamOf(task("working"), piece("report"), said("done"));
+    const agent = await streaming(({ method }, response) =>
+      method === "GetTask"
+        ? task("working")
+        : writeEvents(response, task("working"), piece("report"), said("done")).end(),
+    );
+    const reply = await (await connect(agent.url)).greet("go");
     expect(reply).toMatchObject({ text: "report", taskId: "t1", metadata: { statusText: "done", state: "completed" } });
+  });
+
+  it("prefers the end of the task to a message that ends its stream", async () => {
+    const agent = await streaming(({ method }, response) =>
+      method === "GetTask" ? task("failed") : writeEvents(response, task("working"), said("thinking")).end(),
+    );
+    expect(await rejection((await connect(agent.url)).greet("go"))).toMatchObject({ code: "failed" });
   });
 
   it.each([

@@ -77,3 +77,10 @@ it("reads YAML that uses one anchor many times, and refuses aliases that multipl
     expect((await rejection(connect(join(dir, name)))).message).toMatch(/valid YAML/);
   }
 });
+
+it("does not call the URL of a saved tool list as if it were the server", async () => {
+  const { url, requests } = await fakeServer(() => ({ tools: [{ name: "ping", inputSchema: { type: "object" } }] }));
+  const error = await rejection((await connect(`${url}/tools.json`)).ping());
+  expect(error.message).toMatch(/has no address/);
+  expect(requests.map(({ method }) => method)).toEqual(["GET"]);
+});
