@@ -32,18 +32,23 @@ export type ReviewOptions = ReadOptions & { url?: string | undefined };
 const AT_ONCE = 8;
 
 /**
- * What the user's code was written against, as far as the peer answers for it: the peer's own schemas under the
- * client's method names. An overlay's schema counts once the peer has one of its own to hold it against.
+ * The two contracts to compare: the peer's own schemas, under the client's method names. Where the peer had no schema,
+ * an overlay's stands in, on both sides until the peer has one.
  */
-function baseline({ own, contract }: Snapshot, fresh: Contract): Contract {
-  const now = new Map(fresh.operations.map((operation) => [operation.name, operation]));
-  const operations = own.operations.map((operation, i): Operation => {
-    const used = contract.operations[i] as Operation;
+function sides({ own, contract }: Snapshot, fresh: Snapshot): [before: Contract, after: Contract] {
+  const earlier = new Map(own.operations.map((operation, i) => [operation.name, i]));
+  const seen = (operation: Operation, method: string): Operation => {
+    const i = earlier.get(operation.name) ?? -1;
+    const [old, used] = [own.operations[i], contract.operations[i]];
     const laid = (side: "input" | "output") =>
-      operation[side] ?? (now.get(operation.name)?.[side] === undefined ? undefined : used[side]);
-    return { ...operation, method: used.method, input: laid("input"), output: laid("output") };
+      operation[side] ?? (old?.[side] === undefined ? used?.[side] : undefined);
+    return { ...operation, method: used?.method ?? method, input: laid("input"), output: laid("output") };
+  };
+  const side = ({ own, contract }: Pick<Snapshot, "own" | "contract">) => ({
+    ...own,
+    operations: own.operations.map((operation, i) => seen(operation, (contract.operations[i] as Operation).method)),
   });
-  return { ...own, operations };
+  return [side({ own, contract }), side(fresh)];
 }
 
 /** Whether the client finds the peer's address when it runs, and not in its snapshot. */
@@ -56,19 +61,8 @@ function findsAddress({ source, http }: Contract): boolean {
 async function changesOf(snapshot: Snapshot, fresh: Snapshot, url: string | undefined): Promise<DetailedChange[]> {
   if (JSON.stringify(snapshot.own) === JSON.stringify(fresh.own)) return [];
   const { detailedChanges } = await import("../diff/contracts.js");
-  const before = baseline(snapshot, fresh.own);
-  const methods = new Map(
-    [...fresh.contract.operations, ...before.operations].map(({ name, method }) => [name, method]),
-  );
-  const operations = fresh.own.operations.map((operation) => ({
-    ...operation,
-    method: methods.get(operation.name) as string,
-  }));
-  return detailedChanges(
-    before,
-    { ...fresh.own, operations },
-    { otherDeployment: url !== undefined || findsAddress(before) },
-  );
+  const [before, after] = sides(snapshot, fresh);
+  return detailedChanges(before, after, { otherDeployment: url !== undefined || findsAddress(before) });
 }
 
 async function reviewPeer(project: Project, snapshot: Snapshot, options: ReviewOptions): Promise<Review> {

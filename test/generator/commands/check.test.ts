@@ -274,3 +274,24 @@ describe("update", () => {
     expect(read("billing.contract.json")).toBe(before);
   });
 });
+
+test("an agent that stops taking data breaks a skill whose input is an overlay's", async () => {
+  const card = (mode) => ({
+    name: "desk",
+    url: "http://127.0.0.1:9",
+    defaultInputModes: [mode],
+    skills: [{ id: "a" }, { id: "b" }],
+  });
+  const operations = { a: { input: object({ n: number }) } };
+  const cwd = project({
+    "desk.json": card("application/json"),
+    "toolnexus.json": { generate: { peers: { desk: { operations } } } },
+  });
+  await cli(["desk.json"], { cwd });
+  writeFiles(cwd, { "desk.json": card("text/plain") });
+  const { code, stdout } = await cli(["check", "--json"], { cwd });
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout).peers[0].changes).toMatchObject([
+    { method: "a", message: "the input is now sent as text" },
+  ]);
+});
