@@ -123,7 +123,7 @@ function nameOf(target: Target, { name: own, operations }: Contract, option: str
   return { name: same?.name ?? own, named: undefined };
 }
 
-async function fromSources(project: Project, options: GenerateOptions): Promise<Fresh[]> {
+async function fromSources(project: Project, options: GenerateOptions, warnings: string[]): Promise<Fresh[]> {
   const targets = await chooseTargets(project, options);
   const reads = await readAll(targets, options);
   const wireNames = reads.map(({ contract }) => contract.operations.map(({ name }) => name));
@@ -132,7 +132,10 @@ async function fromSources(project: Project, options: GenerateOptions): Promise<
   reads.forEach((read, i) => {
     const found = targets[i] as Target;
     const names = wireNames[i] as string[];
-    if (options.only && !names.some(matcher(options.only))) return;
+    if (options.only && !names.some(matcher(options.only))) {
+      warnings.push(`${configuredName(found) ?? read.contract.name} is left out: none of its operations fits --only.`);
+      return;
+    }
     const target = { ...found, source: withAdditions(found.source, options) };
     const held = [...Array.from(made.values(), ({ snapshot }) => snapshot), ...project.snapshots];
     const { name, named } = nameOf(target, read.contract, options.name, held);
@@ -181,7 +184,10 @@ export function variablesOf({ snapshot, secrets }: Fresh): Generated["variables"
 export async function generate(options: GenerateOptions = {}): Promise<Generated> {
   checkOptions(options, OPTIONS, "generate()");
   const project = await openProject(options);
-  const fresh = await (options.sources?.length ? fromSources : fromSnapshots)(project, options);
+  const skipped: string[] = [];
+  const fresh = await (options.sources?.length
+    ? fromSources(project, options, skipped)
+    : fromSnapshots(project, options));
   const snapshots = fresh.map(({ snapshot }) => snapshot);
   const files = await writeSnapshots(project, snapshots, options);
   const warnings = fresh.flatMap(({ snapshot, warnings }) => warnings.map((line) => `${snapshot.own.name}: ${line}`));
@@ -190,6 +196,6 @@ export async function generate(options: GenerateOptions = {}): Promise<Generated
     contracts: snapshots.map(({ contract }) => contract),
     files,
     variables: fresh.flatMap(variablesOf),
-    warnings: [...warnings, ...straySettings(project, snapshots)],
+    warnings: [...skipped, ...warnings, ...straySettings(project, snapshots)],
   };
 }

@@ -31,6 +31,7 @@ export interface Target {
 export type Additions = Pick<Source, "headers" | "allowOrigins">;
 
 const CONFIG_KEY = /"(mcpServers|servers|mcp|agents|apis)"\s*:/;
+const HOST = /^[\w-]+(\.[\w-]+)*\.(?!json|ya?ml|txt|[cm]?[jt]s\b)\w+(:\d+)?(?=\/|$)/i;
 const MAX_CONFIG_BYTES = 1 << 20;
 
 /** `source` with more headers and origins. A header takes the place of one with the same name in any case. */
@@ -107,6 +108,10 @@ export async function findTargets(project: Project, what: string | readonly stri
   const path = expand(source.file, "the source");
   if (/^[\w -]+$/.test(path) && !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) {
     return [await namedTarget(project, path, configs)];
+  }
+  const [host] = HOST.exec(path) ?? [];
+  if (host && !fs.existsSync(host)) {
+    throw new ConfigError("source", `There is no such file as ${host}. For a URL, start with https:// or http://.`);
   }
   if (path.endsWith(SNAPSHOT_SUFFIX)) return [await snapshotTarget(project, readSnapshot(path))];
   if (!(await isConfigFile(path))) return [{ source: { file: portablePath(source.file) }, configs }];

@@ -39,7 +39,7 @@ export function methodDoc({
   if (deprecated) tags.push(["deprecated"]);
   const facts = [wire !== method && `Calls \`${wire}\`.`, hints.length > 0 && `Marked ${hints.join(", ")}.`];
   return {
-    paragraphs: [http ? title : undefined, description ?? (http ? undefined : title), facts.filter(Boolean).join(" ")],
+    paragraphs: [...new Set(http ? [title, description] : [description ?? title]), facts.filter(Boolean).join(" ")],
     tags,
   };
 }
@@ -50,7 +50,7 @@ function clientInterface({ contract, methods }: ModuleModel): string {
     const type = `${RUNTIME}.${kind}<${input}${optional ? " | undefined" : ""}, ${output}>`;
     return `${docComment(methodDoc(operation), "  ")}  ${propertyKey(operation.method)}: ${type};\n`;
   });
-  const doc = docComment({ paragraphs: [contract.title, contract.description] });
+  const doc = docComment({ paragraphs: [...new Set([contract.title, contract.description])] });
   const body = members.length > 0 ? `{\n${members.join("")}}` : "{}";
   return `${doc}export interface ${clientNames(contract.name).client} extends ${RUNTIME}.${base} ${body}\n`;
 }

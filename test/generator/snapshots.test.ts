@@ -161,3 +161,23 @@ test("a peer that is named like another's factory does not clash with it in the 
   for (const name of ["a", "create-a-client"]) await generateIn(dir, { document: card(name), file: `${name}.json` });
   expect(contents(dir)["index.ts"].match(/\bcreateAClient\b/g)).toHaveLength(1);
 });
+
+test("a source that only leaves empty is named in a warning", async () => {
+  const dir = tempDir();
+  writeFiles(dir, { "a.json": card("a", "get"), "b.json": card("b", "put") });
+  const { warnings } = await generateIn(dir, { sources: [join(dir, "a.json"), join(dir, "b.json")], only: ["get"] });
+  expect(warnings).toEqual(["b is left out: none of its operations fits --only."]);
+});
+
+test.for([
+  ["desk.example/team", "start with https://"],
+  ["card.json", "Check the path"],
+])("the missing source %s gets the likely next step", async ([source, step]) => {
+  await expect(generateIn(tempDir(), { sources: [source] })).rejects.toThrow(step);
+});
+
+test("a description that repeats the title is printed once", async () => {
+  const dir = tempDir();
+  await generateIn(dir, { document: { ...card("Desk"), description: "Desk" } });
+  expect(contents(dir)["desk.ts"]).toContain("/** Desk */\nexport interface");
+});
