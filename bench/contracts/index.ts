@@ -90,7 +90,8 @@ async function measure(count: number): Promise<Row[]> {
     );
     results["tools/list"] = { tools: toolsOf(count, true) };
     const broken = timed(["check"], 'src/file190.ts:2  search0(): "filter.is" is now required', 1);
-    const { breaking } = await interleave({ breaking: broken }, quick ? 1 : 3);
+    const { breaking } =
+      count > 1000 ? { breaking: await broken() } : await interleave({ breaking: broken }, quick ? 1 : 3);
     const tools = `${count.toLocaleString("en")} tools`;
     return [
       {

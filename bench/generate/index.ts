@@ -140,7 +140,7 @@ async function typeCheck(size: number): Promise<Row[]> {
     const tsc = (name: string) => async () =>
       (await timeNode([join(root, "node_modules", folder, "bin/tsc"), "-p", `${name}.json`], { cwd })).ms;
     const work = `type-check a ${count(size)}-tool client and a caller, TypeScript ${version}`;
-    const figures = await interleave({ ours: tsc("ours"), theirs: tsc("theirs") });
+    const figures = await interleave({ ours: tsc("ours"), theirs: tsc("theirs") }, quick ? 1 : 3);
     rows.push({ work, unit: "ms", beside: "json-schema-to-typescript's types", ...figures, goal: { times: 1 } });
   }
   return rows;

@@ -43,7 +43,7 @@ async function generation(): Promise<Row[]> {
     },
     rounds,
   );
-  const compiling = await interleave({ ours: () => compile("ours.ts"), theirs: () => compile("theirs.ts") }, rounds);
+  const compiling = await interleave({ ours: () => compile("ours.ts"), theirs: () => compile("theirs.ts") }, 1);
 
   const operations = readFileSync(join(cwd, "generated/github.ts"), "utf8").match(/: nexus\.Method</g)?.length ?? 0;
   if (operations < 1000) throw new Error(`Only ${operations} operations were generated.`);
