@@ -1,26 +1,26 @@
 // What a served task costs the server's process, beside @a2a-js/sdk on Express. This process is the caller.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { connect } from "node:net";
 import { Pool } from "undici";
 import { interleave, quick, type Row, repeat, startWorker } from "../harness.ts";
 
 const beside = "@a2a-js/sdk on Express";
 const WIDTH = 16;
+const PIPELINE = 50;
 const MB = 1e6;
 const headers = { "content-type": "application/json", "a2a-version": "1.0" };
+
+function bodyOf(method: string, parts: unknown[]): string {
+  const params = { message: { messageId: randomUUID(), role: "ROLE_USER", parts } };
+  return JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
+}
 
 async function start(name: "ours" | "sdk", ...args: string[]) {
   const worker = await startWorker(new URL(`${name}.ts`, import.meta.url), ...args);
   const pool = new Pool(await worker.call<string>("url"));
-  const post = (method: string, parts: unknown[]) => {
-    const params = { message: { messageId: randomUUID(), role: "ROLE_USER", parts } };
-    return pool.request({
-      path: "/",
-      method: "POST",
-      headers,
-      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
-    });
-  };
+  const post = (method: string, parts: unknown[]) =>
+    pool.request({ path: "/", method: "POST", headers, body: bodyOf(method, parts) });
   const expectEcho = async ({ body }: Awaited<ReturnType<typeof post>>, said: string) => {
     const reply = await body.text();
     assert(reply.includes(`"echo: ${said}"`) && reply.includes("TASK_STATE_COMPLETED"), reply.slice(0, 500));
@@ -43,7 +43,7 @@ async function withBoth(args: string[], work: (ours: Served, sdk: Served) => Pro
 }
 
 async function perTask(ours: Served, sdk: Served): Promise<Row[]> {
-  const count = quick ? 500 : 3000;
+  const count = quick ? 500 : 2000;
   const heapPerTask = async (server: Served) => {
     await server.tasks("SendMessage", count);
     const before = await server.heap();
@@ -65,9 +65,11 @@ async function perTask(ours: Served, sdk: Served): Promise<Row[]> {
     ["SendStreamingMessage", "streamed"],
   ] as const) {
     // Both compile for some thousands of tasks on a new path, which a running server has long behind it.
-    await Promise.all([ours.tasks(method, count * 2), sdk.tasks(method, count * 2)]);
-    const cpu = (server: Served) => async () => (await server.cpuDuring(() => server.tasks(method, count))) / count;
-    const figures = await interleave({ ours: cpu(ours), theirs: cpu(sdk) });
+    await Promise.all([ours.tasks(method, count * 3), sdk.tasks(method, count * 3)]);
+    const cpu = (server: Served, tasks: number) => async () =>
+      (await server.cpuDuring(() => server.tasks(method, tasks))) / tasks;
+    // About the same time for each, so that a round's start after an idle spell weighs the same on both.
+    const figures = await interleave({ ours: cpu(ours, count * 4), theirs: cpu(sdk, count) });
     rows.push({ work: `A2A server, CPU per task, ${how}`, unit: "µs", beside, ...figures, goal: { times: 4 } });
   }
   return rows;
@@ -127,13 +129,39 @@ async function largeTasks(ours: Served, sdk: Served): Promise<Row[]> {
   return rows;
 }
 
+/** Sends tasks down one connection, many at a time, so that the caller costs next to nothing. */
+async function pipeline(url: string, method: string, count: number): Promise<void> {
+  const { host, port } = new URL(url);
+  const socket = connect(Number(port), "127.0.0.1").setEncoding("latin1");
+  const chunks = socket[Symbol.asyncIterator]();
+  const head = Object.entries({ host, ...headers }).map(([name, value]) => `${name}: ${value}\r\n`);
+  const request = () => {
+    const body = bodyOf(method, [{ text: "soak" }]);
+    return `POST / HTTP/1.1\r\n${head.join("")}content-length: ${body.length}\r\n\r\n${body}`;
+  };
+  for (let sent = 0; sent < count; sent += PIPELINE) {
+    socket.write(Array.from({ length: PIPELINE }, request).join(""));
+    // Each reply has both marks once. What follows the last mark may be the start of another.
+    for (let marks = 0, rest = ""; marks < 2 * PIPELINE; ) {
+      const { done, value } = await chunks.next();
+      assert(!done && !/"error"|_FAILED/.test(value), value);
+      const pieces = (rest + value).split(/"echo: soak"|TASK_STATE_COMPLETED/);
+      marks += pieces.length - 1;
+      rest = pieces.at(-1) as string;
+    }
+  }
+  socket.destroy();
+}
+
 /** The store is full well before the first reading, so any growth after it is a leak. */
 async function soak(): Promise<Row[]> {
   const server = await start("ours");
+  const url = await server.call<string>("url");
   const total = quick ? 50_000 : 1_000_000;
   const readings: number[] = [];
   for (let fifth = 0; fifth < 5; fifth++) {
-    await server.tasks(fifth % 2 ? "SendStreamingMessage" : "SendMessage", total / 5);
+    const method = fifth % 2 ? "SendStreamingMessage" : "SendMessage";
+    await Promise.all([1, 2].map(() => pipeline(url, method, total / 10)));
     readings.push((await server.heap()) / MB);
   }
   await server.stop();
