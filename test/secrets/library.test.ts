@@ -130,12 +130,12 @@ it("an httpTool's secrets stay out of its results", async () => {
 it("a served agent keeps secrets from its model, its stores, its callers and its hooks", async () => {
   const [peer, dir, token, told] = [await echoingPeer("a2a"), tempDir(), secret(), []];
   const config = { agents: { peer: WRITTEN["a bearer header"](peer) } };
-  await using toolkit = await createToolkit({ config });
+  const tell = (event) => told.push(event);
+  await using toolkit = await createToolkit({ config, onWarning: tell });
   const model = await scriptedModel(({ json, headers }, response) => {
     if (json.messages.at(-1).role !== "tool") return { calls: [["peer_work", { task: "go" }]] };
     response.writeHead(401).end(`Bad key: ${headers.authorization}`);
   });
-  const tell = (event) => told.push(event);
   await using server = await toolkit.serve("127.0.0.1:0", {
     a2a: { store: `file:${dir}` },
     mcp: {},
@@ -156,6 +156,24 @@ it("a served agent keeps secrets from its model, its stores, its callers and its
   });
   expect(filesIn(dir)).toContain("[redacted]");
   expect(leaks(filesIn(dir))).toEqual([]);
+});
+
+it.each([
+  ["bearerAuth", () => bearerAuth({ ada: secret() })],
+  ["jwtAuth", () => jwtAuth({ issuer: "https://id.example", audience: "desk", secret: secret() + secret() })],
+])("a server behind %s shows neither its own secret nor a token that it refuses", async (_, auth) => {
+  const told = [];
+  const options = { a2a: { handler: () => "" }, mcp: {}, auth: auth(), onError: (error) => told.push(error) };
+  await using server = await (await createToolkit()).serve("127.0.0.1:0", options);
+  const headers = { Authorization: `Bearer ${secret()}` };
+  const replies = await Promise.all(
+    ["/tasks", "/mcp", "/.well-known/agent-card.json"].map(async (path) => {
+      const reply = await fetch(server.url + path, { headers });
+      return [reply.status, [...reply.headers], await reply.text()];
+    }),
+  );
+  expect(replies.map(([status]) => status)).toEqual([401, 401, 200]);
+  expect(leaks([replies, told, server, options.auth])).toEqual([]);
 });
 
 it.each([
