@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
-import { login } from "../../runtime/auth/login.js";
 import { displayUrl } from "../../runtime/core/secrets.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { parseSource } from "../../runtime/discover/source.js";
+import { login } from "../../runtime/login/login.js";
 import { userUrl } from "../../runtime/net/http.js";
 import { defineCommand, say, usageError } from "./command.js";
 

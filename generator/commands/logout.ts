@@ -1,5 +1,5 @@
-import { logout } from "../../runtime/auth/login.js";
 import { displayUrl } from "../../runtime/core/secrets.js";
+import { logout } from "../../runtime/login/login.js";
 import { defineCommand, say } from "./command.js";
 import { peerUrl } from "./login.js";
 

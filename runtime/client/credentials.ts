@@ -1,4 +1,5 @@
-import { type ClientCredentialsOptions, clientCredentials } from "../auth/client-credentials.js";
+import { configuredClient } from "#platform";
+import type { ClientCredentialsOptions } from "../auth/client-credentials.js";
 import type { SecurityScheme } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
@@ -17,7 +18,7 @@ export function credentialSetup(home: URL, schemes: Record<string, SecuritySchem
   };
   for (const [name, given] of Object.entries<Credential | ClientCredentialsOptions | undefined>(credentials)) {
     // A config file can only write an OAuth client as its options.
-    const value = typeof given === "object" && "clientId" in given ? clientCredentials(given) : given;
+    const value = typeof given === "object" && "clientId" in given ? configuredClient(given) : given;
     const scheme = schemes[name] as SecurityScheme;
     if (value === undefined) continue;
     if (typeof value === "string" && scheme.type !== "basic") {

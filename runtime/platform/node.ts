@@ -1,6 +1,7 @@
 // What differs between platforms, for Node. `web.ts` exports the same names; both are imported as `#platform`.
 import type { Context, Script } from "node:vm";
-import type { Send, StoredAuth } from "../net/transport.js";
+import type { ClientCredentialsOptions } from "../auth/client-credentials.js";
+import type { Auth, Send, StoredAuth } from "../net/transport.js";
 
 /** Whether processes can be started and files read. */
 export const isNode: boolean = true;
@@ -18,6 +19,15 @@ export const send: Send = (request) => {
 
 /** The sign-in that `toolnexus-gen login` stored for a peer's URL, if any. */
 export const storedAuth: StoredAuth = async (url) => (await import("../auth/stored.js")).storedAuth(url);
+
+/** The `auth` function for an OAuth client that a config file describes. */
+export function configuredClient(options: ClientCredentialsOptions): Auth {
+  let auth: Promise<Auth> | undefined;
+  return async (request) => {
+    auth ??= import("../auth/client-credentials.js").then(({ clientCredentials }) => clientCredentials(options));
+    return (await auth)(request);
+  };
+}
 
 let sandbox: { script: Script; context: Context } | undefined;
 

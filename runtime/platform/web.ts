@@ -1,12 +1,19 @@
 // What differs between platforms, for browsers and edge runtimes. `node.ts` documents each name.
+import type { ClientCredentialsOptions } from "../auth/client-credentials.js";
+import { ConfigError } from "../core/errors.js";
 import { sendWith } from "../net/fetch.js";
-import type { Send, StoredAuth } from "../net/transport.js";
+import type { Auth, Send, StoredAuth } from "../net/transport.js";
 
 export const isNode: boolean = false;
 
 export const send: Send = sendWith((url, init) => fetch(url, init));
 
 export const storedAuth: StoredAuth = async () => undefined;
+
+// Only a bundle that imports `clientCredentials` pays for it.
+export function configuredClient(_options: ClientCredentialsOptions): Auth {
+  throw new ConfigError("config", "Off Node, pass an OAuth client in code, as clientCredentials({ … }).");
+}
 
 // These platforms cannot interrupt running code.
 export function bounded<T>(work: () => T, _ms: number): T {

@@ -1,4 +1,7 @@
 import { assertSecureTokenEndpoint, selectClientAuthMethod, selectResourceURL } from "@modelcontextprotocol/client";
+import { clientProof, type Grantee, grantToken } from "../auth/stored.js";
+import { authRequest, checkTokenEndpoint, OAuthError, readToken, type Token } from "../auth/token.js";
+import { changeSignIns, closestPath, coveredPath } from "../auth/vault.js";
 import { ConfigError, HttpError, ToolnexusError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { asText } from "../core/json.js";
@@ -7,9 +10,6 @@ import { displayUrl } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
 import { type Authority, findAuthority } from "./authority.js";
 import { browserFlow } from "./browser-flow.js";
-import { clientProof, type Grantee, grantToken } from "./stored.js";
-import { authRequest, checkTokenEndpoint, OAuthError, readToken, type Token } from "./token.js";
-import { changeSignIns, closestPath, coveredPath } from "./vault.js";
 
 /** How to sign in. */
 export interface LoginOptions {

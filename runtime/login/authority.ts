@@ -5,6 +5,7 @@ import {
   type OAuthMetadata,
 } from "@modelcontextprotocol/client";
 import { cardUrls, fetchDocument, findCard } from "../a2a/find-card.js";
+import { authRequest } from "../auth/token.js";
 import { readSecurity } from "../contract/security.js";
 import { ConfigError } from "../core/errors.js";
 import { defined, field } from "../core/json.js";
@@ -12,7 +13,6 @@ import { Scope } from "../core/scope.js";
 import { displayUrl } from "../core/secrets.js";
 import { smallFetch } from "../net/as-fetch.js";
 import { Http } from "../net/http.js";
-import { authRequest } from "./token.js";
 
 /** The authorization server that guards a peer. */
 export interface Authority extends OAuthDiscoveryState {
