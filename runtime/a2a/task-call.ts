@@ -23,6 +23,8 @@ const REVIVAL_MS = 2000;
 const REVIVAL_READS = 3;
 // How long an aborted call listens for its task's id, and then for the answer to its cancel request.
 const CANCEL_MS = 1000;
+// How much longer it listens for the id where that need not keep the process alive.
+const LATE_MS = 4000;
 // How much of the wait for the id the caller shares.
 const PATIENCE_MS = 200;
 
@@ -153,11 +155,17 @@ export class TaskCall {
     return new Promise((resolve, reject) => {
       const forget = call.scope.onAbort((reason) => {
         if (!call.sent || call.taskId || !cancels(call)) return request.scope.abort(reason);
-        request.scope.deadline(CANCEL_MS, "The send");
+        const giveUp = () => request.scope.abort(reason);
+        let listening = setTimeout(() => {
+          const open = request.scope.request;
+          if (!open?.socket) return giveUp();
+          open.unref();
+          listening = setTimeout(giveUp, LATE_MS).unref();
+        }, CANCEL_MS);
         const patience = setTimeout(reject, PATIENCE_MS, reason);
         const cancel = () => {
           clearTimeout(patience);
-          request.scope.close();
+          clearTimeout(listening);
           return this.cancelIfAborted();
         };
         sending.then(cancel, cancel);

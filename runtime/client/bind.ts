@@ -1,6 +1,6 @@
 import type { Contract } from "../contract/contract.js";
 import { ConfigError } from "../core/errors.js";
-import { checkOptions, checkPositive, suggestion } from "../core/options.js";
+import { checkHeaders, checkOptions, checkPositive, checkType, suggestion } from "../core/options.js";
 import { oneLine } from "../core/text.js";
 import type { Connector } from "./connection.js";
 import { createMethod } from "./methods.js";
@@ -17,15 +17,18 @@ const CLIENT_OPTIONS = [
 /** Throws unless a client can be made with `options`. */
 export function checkClientOptions(options: ClientOptions<unknown>, what: string): void {
   checkOptions(options, CLIENT_OPTIONS, what);
-  const { timeout, idleTimeout, pollEvery } = options;
+  const { timeout, idleTimeout, pollEvery, url, cwd, auth, waitFor, fetch } = options;
   checkPositive({ timeout, idleTimeout, pollEvery });
+  checkType("string", { url, cwd });
+  checkType("function", { auth, waitFor, fetch });
+  checkHeaders(options.headers);
   for (const key of ["url", "command"] as const) {
     // An unset variable must not send a test's calls to production.
     if (key in options && !options[key]) {
       throw new ConfigError("config", `The option "${key}" of ${what} is given but empty. Set it, or leave it out.`);
     }
   }
-  if (options.url && options.command) throw new ConfigError("usage", `Give ${what} "url" or "command", not both.`);
+  if (url && options.command) throw new ConfigError("usage", `Give ${what} "url" or "command", not both.`);
 }
 
 /** Makes the client for a contract. It does no I/O. */

@@ -1,7 +1,7 @@
 import type { Contract, Operation } from "../contract/contract.js";
 import { AbortError, ConfigError, TimeoutError, type ToolnexusError } from "../core/errors.js";
 import { DEFAULT_TIMEOUT } from "../core/limits.js";
-import { checkOptions, checkPositive } from "../core/options.js";
+import { checkHeaders, checkOptions, checkPositive } from "../core/options.js";
 import { type Pause, toPending } from "../core/pause.js";
 import type { Reply } from "../core/reply.js";
 import { Scope } from "../core/scope.js";
@@ -118,6 +118,10 @@ export class Session {
   #checkCall(options: CallOptions): void {
     checkOptions(options, CALL_OPTIONS, "a call");
     checkPositive({ timeout: options.timeout });
+    checkHeaders(options.headers);
+    if (options.signal && !options.signal.addEventListener) {
+      throw new ConfigError("usage", '"signal" must be an AbortSignal.');
+    }
     if (this.contract.protocol !== "a2a" && (options.contextId !== undefined || options.files?.length)) {
       throw new ConfigError("usage", `"contextId" and "files" are for A2A agents; ${this.contract.name} is not one.`);
     }

@@ -29,3 +29,18 @@ export function checkPositive(values: Record<string, unknown>): void {
     throw new ConfigError("usage", `"${name}" must be a number above zero.`);
   }
 }
+
+/** Throws unless `headers` is a plain object. The entries of a `Headers` or a `Map` would be dropped unseen. */
+export function checkHeaders(headers: unknown): void {
+  if (headers === undefined || (isObject(headers) && !(Symbol.iterator in headers))) return;
+  throw new ConfigError("usage", '"headers" must be a plain object, as Object.fromEntries(headers) gives.');
+}
+
+/** Throws unless each value that is given has this `typeof`. */
+export function checkType(type: "string" | "function", values: Record<string, unknown>): void {
+  for (const name in values) {
+    if (values[name] !== undefined && typeof values[name] !== type) {
+      throw new ConfigError("usage", `"${name}" must be a ${type}.`);
+    }
+  }
+}

@@ -13,6 +13,8 @@ const bySignal = new WeakMap<AbortSignal, Scope>();
 export class Scope {
   /** Why the work was stopped, once it has been. */
   reason: ToolnexusError | undefined;
+  /** The latest request under this scope, where its socket can be told not to keep the process alive. */
+  request: { socket: unknown; unref(): void } | undefined;
   #listeners: Set<Listener> | undefined;
   #cleanUps: (() => void)[] = [];
   #controller: AbortController | undefined;

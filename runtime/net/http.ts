@@ -3,7 +3,7 @@ import { ConfigError, ProtocolError, ToolnexusError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import type { Scope } from "../core/scope.js";
 import { displayUrl, isSecretName, rememberCredential, rememberSecret, rememberUrl } from "../core/secrets.js";
-import { messageOf, oneLine } from "../core/text.js";
+import { messageOf, oneLine, withScheme } from "../core/text.js";
 import { traceContext } from "../core/trace.js";
 import { readText, statusError } from "./body.js";
 import { sendWith } from "./fetch.js";
@@ -50,7 +50,7 @@ const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** Parses an address that the user wrote, after expanding its variables. `where` names the place in errors. */
 export function userUrl(text: string, where = "the URL"): URL {
-  const expanded = expand(text, where);
+  const expanded = withScheme(expand(text, where));
   const url = URL.canParse(expanded) ? new URL(expanded) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
     const shown = oneLine(text.replace(/(?<=\/\/).*@|^[^/]*@|\?.*/gs, "…"), 100);

@@ -48,6 +48,7 @@ class Exchange implements HttpResponse {
     this.#request = request;
     this.#resolve = resolve;
     this.#reject = reject;
+    request.scope.request = this;
     this.#forget = request.scope.onAbort((reason) => this.#fail(reason));
   }
 

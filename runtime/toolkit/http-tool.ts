@@ -4,7 +4,7 @@ import { ConfigError, ToolnexusError, ValidationError } from "../core/errors.js"
 import { expand } from "../core/expand.js";
 import { asObject, defined, type JsonObject } from "../core/json.js";
 import { DEFAULT_TIMEOUT } from "../core/limits.js";
-import { checkOptions, checkPositive } from "../core/options.js";
+import { checkHeaders, checkOptions, checkPositive } from "../core/options.js";
 import { Scope } from "../core/scope.js";
 import { VERSION } from "../core/version.js";
 import { Http, type HttpOptions, userUrl } from "../net/http.js";
@@ -188,6 +188,7 @@ export function httpTool<
   const { name, title, description, annotations, outputSchema, url, timeout = DEFAULT_TIMEOUT } = definition;
   const method = String(definition.method ?? "GET").toUpperCase();
   checkDefinition(definition, method);
+  checkHeaders(definition.headers);
   const placed = placedKeys(definition);
   const properties = Object.fromEntries(placed.map((key) => [key, { type: "string" }]));
   const tool = defineTool({

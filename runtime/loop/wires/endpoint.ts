@@ -1,6 +1,6 @@
 import { ConfigError } from "../../core/errors.js";
 import { expand } from "../../core/expand.js";
-import { suggestion } from "../../core/options.js";
+import { checkHeaders, suggestion } from "../../core/options.js";
 import { oneLine } from "../../core/text.js";
 import { Http, userUrl } from "../../net/http.js";
 import type { LlmClientOptions, ModelStyle } from "../options.js";
@@ -30,6 +30,7 @@ export interface Endpoint {
 /** The style that the options ask for, and its wire. Throws where a key could reach a provider that nobody named. */
 export function chooseWire(options: LlmClientOptions): { style: ModelStyle; wire: Wire } {
   const { baseUrl, apiKey, auth, headers } = options;
+  checkHeaders(headers);
   if ("baseUrl" in options && (typeof baseUrl !== "string" || baseUrl === "")) {
     throw new ConfigError("config", `"baseUrl" is given, but has no value. Set it, or leave it out.`);
   }

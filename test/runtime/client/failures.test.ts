@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { clientCredentials, connect, HttpError, ToolnexusError } from "toolnexus-gen";
 import { expect, it, vi } from "vitest";
 import { fakeAgent, hybridTask } from "../../support/a2a-peers.js";
 import { fakeServer, rejection } from "../../support/http.js";
+import { node } from "../../support/project.js";
 
 /** A client whose `auth` throws `failure` once a task has been sent. */
 async function failingAuth(failure) {
@@ -62,4 +64,48 @@ it("posts a client's secret to a token endpoint that does not read a Basic heade
   const agent = await fakeAgent((_, __, { headers }) => hybridTask("completed", headers.authorization));
   const auth = clientCredentials({ tokenUrl: authority.url, clientId: "ci", clientSecret: "s3cret" });
   expect((await (await connect(agent.url, { auth })).greet("go")).text).toBe("Bearer granted");
+});
+
+it("cancels a task that the agent names well after the call was aborted", async () => {
+  const stop = new AbortController();
+  const agent = await fakeAgent(async ({ params }) => {
+    if (!params.message) return hybridTask("canceled");
+    stop.abort();
+    await sleep(1300);
+    return hybridTask("working");
+  });
+  const client = await connect(agent.url);
+  expect(await rejection(client.greet("hi", { signal: stop.signal }))).toMatchObject({ code: "aborted" });
+  await expect.poll(() => agent.calls().at(-1)).toMatchObject({ method: expect.stringMatching(/cancel/i) });
+});
+
+it("lets the process end while it listens for that name", async () => {
+  const agent = await fakeAgent(() => new Promise(() => {}));
+  const program = `import { subscribe } from "node:diagnostics_channel";
+    import { connect } from "toolnexus-gen";
+    const client = await connect("${agent.url}");
+    const stop = new AbortController();
+    subscribe("undici:client:sendHeaders", ({ socket }) => {
+      process.on("exit", () => console.log(socket.destroyed ? "hung up" : "listening"));
+      setImmediate(() => stop.abort());
+    });
+    await client.greet("hi", { signal: stop.signal }).catch(() => {});`;
+  expect(await node(["--input-type=module", "--eval", program])).toEqual({
+    code: 0,
+    stdout: "listening\n",
+    stderr: "",
+  });
+});
+
+it("refuses options of the wrong kind, and takes a local address without its scheme", async () => {
+  const agent = await fakeAgent(() => hybridTask("completed", "hello"));
+  const headers = new Headers({ authorization: "Bearer abc" });
+  for (const options of [{ headers }, { url: new URL(agent.url) }, { auth: "abc" }]) {
+    expect(await rejection(connect(agent.url, options))).toMatchObject({ code: "usage" });
+  }
+  const client = await connect(agent.url, { url: new URL(agent.url).host });
+  for (const options of [{ headers }, { signal: new AbortController() }]) {
+    expect(await rejection(client.greet("hi", options))).toMatchObject({ code: "usage" });
+  }
+  expect((await client.greet("hi")).text).toBe("hello");
 });
