@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { command, interleave, quick, type Row, root, scratch, startWorker, timeNode } from "../harness.ts";
 
-const CALLS = quick ? 200 : 3000;
+const CALLS = quick ? 200 : 2000;
+// Both clients compile for some thousands of calls, which a running service has long behind it.
+const WARM_UP = CALLS * 3;
 
 async function caller(...how: unknown[]) {
   const worker = await startWorker(new URL("caller.ts", import.meta.url));
@@ -14,6 +16,7 @@ async function caller(...how: unknown[]) {
 
 async function cpuRow(work: string, url: string, way: string, beside: string): Promise<Row> {
   const workers = { ours: await caller("ours", url), theirs: await caller("sdk", url) };
+  for (const worker of Object.values(workers)) await worker.call("run", way, WARM_UP, 16);
   const cost = (worker: typeof workers.ours) => async () =>
     (await worker.cpuDuring(() => worker.call("run", way, CALLS, 16))) / CALLS;
   const figures = await interleave({ ours: cost(workers.ours), theirs: cost(workers.theirs) });

@@ -2,8 +2,8 @@
 import type { JsonSchema, SchemaObject } from "../contract/contract.js";
 import { resolveRef } from "../contract/schema.js";
 import { asList, asObject, isObject, type JsonObject, tryJson } from "../core/json.js";
-import type { Encoding } from "../openapi/binding.js";
 import { mediaKind } from "../net/media.js";
+import type { Encoding } from "../openapi/binding.js";
 import { DELIMITERS } from "../openapi/styles.js";
 
 type Decode = (text: string) => string;
