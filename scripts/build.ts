@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { type BuildOptions, build } from "rolldown";
 import { configSchema } from "./config-schema.js";
 import { licenceNotices } from "./licences.js";
-import { lazyBuiltins, mcpWithoutAjv, slimValidator, typescriptFromTsMorph } from "./plugins.js";
+import { lazyBuiltins, mcpWithoutAjv, slimValidator, typescriptFromTsMorph, undiciWithoutHttp2 } from "./plugins.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
@@ -43,7 +43,7 @@ const library = {
 const forNode: BuildOptions = {
   platform: "node",
   resolve: { mainFields: ["module", "main"] },
-  plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, lazyBuiltins],
+  plugins: [slimValidator, mcpWithoutAjv, typescriptFromTsMorph, undiciWithoutHttp2, lazyBuiltins],
 };
 // Each file costs more to load than its text does, so what nearly every run of the command needs is one.
 const EVERY_RUN = [

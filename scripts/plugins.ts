@@ -41,6 +41,11 @@ export const mcpWithoutAjv = standIn("mcp", (source) =>
     : undefined,
 );
 
+/** The bundled undici agent speaks HTTP/1.1 alone, and undici runs without Node's HTTP/2, which is slow to load. */
+export const undiciWithoutHttp2 = standIn("undici", (source, importer) =>
+  source === "node:http2" && importer.includes("undici") ? "module.exports = { constants: {} };" : undefined,
+);
+
 /** Importing one of Node's modules reads all of its lazy exports, and so loads much that is never used. */
 export const lazyBuiltins = standIn("node", (source, importer) =>
   isBuiltin(source) && !importer.startsWith("\0rolldown") && !/^(node:)?(module|process)$/.test(source)

@@ -74,16 +74,14 @@ async function coldRow(url: string): Promise<Row> {
 export default async function (): Promise<Row[]> {
   const agents = await startWorker(new URL("agents.ts", import.meta.url));
   try {
+    const [plain, streams] = [await agents.call<string>("instant", false), await agents.call<string>("instant", true)];
     const streaming = await agents.call<string>("sdk", true);
+    const [send, stream] = ["`@a2a-js/sdk` `sendMessage`", "`@a2a-js/sdk` `sendMessageStream`"];
     return [
-      await cpuRow("CPU per call", streaming, "call", "`@a2a-js/sdk` `sendMessage`"),
-      await cpuRow("CPU per streamed call", streaming, "stream", "`@a2a-js/sdk` `sendMessageStream`"),
-      await cpuRow(
-        "CPU per call, agent without streams",
-        await agents.call("sdk", false),
-        "call",
-        "`@a2a-js/sdk` `sendMessage`",
-      ),
+      await cpuRow("CPU per call, instant agent", plain, "call", send),
+      await cpuRow("CPU per streamed call, instant agent", streams, "stream", stream),
+      await cpuRow("CPU per call, instant agent that streams", streams, "call", send),
+      await cpuRow("CPU per call, the SDK's server, which streams", streaming, "call", send),
       await pollRow(await agents.call("pollOnly", 50)),
       await coldRow(streaming),
     ];
