@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { LlmClient } from "../loop/client.js";
