@@ -308,7 +308,7 @@ test.each([
   [{ retries: -1 }, {}, "whole number"],
   [{ style: "antropic" }, {}, 'Did you mean "anthropic"'],
   [{ model: "" }, {}, 'needs "model"'],
-  [{ baseUrl: "localhost:11434" }, {}, "not an http or https address"],
+  [{ baseUrl: "models.example/v1" }, {}, "not an http or https address"],
   [{ hooks: { beforeTools() {} } }, {}, 'Did you mean "beforeTool"'],
   [{ store: "redis://x" }, {}, '"store" must be'],
   [{}, { id: "c" }, 'Unknown option "id" for run'],
