@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { deadUrl, listen } from "../support/http.js";
+import { deadUrl, flood, listen } from "../support/http.js";
 import { cli, project, tempDir, writeFiles } from "../support/project.js";
 import { card, contents } from "./support.js";
 
@@ -70,11 +70,6 @@ test.for([
 });
 
 describe("a peer that fails gives one message, exit 1, and leaves earlier output alone", () => {
-  const flood = (_, response) => {
-    const chunk = Buffer.alloc(1 << 20, " ");
-    const more = () => response.destroyed || response.write(chunk, more);
-    more();
-  };
   test.for([
     ["an unreachable host", undefined, /reach|refused/i],
     ["a 401", (_, response) => response.writeHead(401).end("\u001b[2Jno"), /401.*login/s],

@@ -33,6 +33,12 @@ export async function fakeServer(answer) {
   return { url, requests };
 }
 
+/** A handler whose reply never ends. It waits for `drain`, since a write to a closed socket calls back at once. */
+export function flood(_, response) {
+  const chunk = Buffer.alloc(1 << 20, "x");
+  response.on("drain", () => response.write(chunk)).write(chunk);
+}
+
 /** A loopback URL where nothing listens. */
 export async function deadUrl() {
   const server = createServer().listen(0, "127.0.0.1");

@@ -2,7 +2,7 @@
 import dns from "node:dns/promises";
 import { gzipSync } from "node:zlib";
 import { beforeEach, expect, test, vi } from "vitest";
-import { fakeServer, listen } from "../../support/http.js";
+import { fakeServer, flood, listen } from "../../support/http.js";
 import { toolkitOf } from "../toolkit/support.js";
 
 beforeEach(() => {
@@ -77,10 +77,7 @@ test("failures, images and other bytes", async () => {
 
 test("an endless or inflating body is cut, and its last part says so too", async () => {
   const fetch = await fetcher(true);
-  const endless = await listen((_, response) => {
-    const more = () => response.write("x".repeat(1 << 20), (error) => error || more());
-    more();
-  });
+  const endless = await listen(flood);
   const inflating = await serving({ "content-encoding": "gzip" }, gzipSync(Buffer.alloc(40 << 20, "x")));
   for (const url of [endless, inflating]) {
     const { output, metadata } = await fetch(url);

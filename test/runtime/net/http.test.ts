@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from "vitest";
 import { Scope } from "../../../runtime/core/scope.js";
 import { readText, statusError } from "../../../runtime/net/body.js";
 import { Http } from "../../../runtime/net/http.js";
-import { deadUrl, fakeServer, listen, rejection } from "../../support/http.js";
+import { deadUrl, fakeServer, flood, listen, rejection } from "../../support/http.js";
 
 describe.each([
   ["undici", {}],
@@ -99,10 +99,7 @@ describe.each([
   });
 
   it("stops at the limit, whether a body is endless or inflates past it", async () => {
-    const endless = await listen((_, response) => {
-      const more = () => response.write(Buffer.alloc(65536), (error) => error || more());
-      more();
-    });
+    const endless = await listen(flood);
     const bomb = await listen((_, response) =>
       response.setHeader("content-encoding", "gzip").end(gzipSync(Buffer.alloc(2 ** 23))),
     );
