@@ -8,9 +8,10 @@ import { standalone } from "../../../runtime/contract/schema.js";
 import { sample } from "../../../runtime/testing/sample.js";
 import { cli, corpus, project } from "../../support/project.js";
 
-const sources = (corpus ? ["cards", "tools"] : []).flatMap((folder) =>
-  readdirSync(join(corpus, folder)).flatMap((name) => (name.endsWith(".json") ? `${folder}/${name}` : [])),
-);
+const listed = (folder) =>
+  readdirSync(join(corpus, folder)).flatMap((name) => (name.endsWith(".json") ? `${folder}/${name}` : []));
+// A file with no test at all fails, so without the corpus there is one to skip.
+const sources = corpus ? ["cards", "tools"].flatMap(listed) : ["the corpus"];
 
 test.skipIf(!corpus).each(sources)("%s is mocked in process and on a port", async (source) => {
   const cwd = project();
