@@ -13,7 +13,7 @@ export interface Named {
 }
 
 const FOLDERS = ["$defs", "definitions"];
-// Finding an `$anchor` or an `$id` takes a walk of the whole schema.
+// How many references by `$anchor` or `$id` are followed in one schema. Later ones are widened.
 const MAX_SEARCHES = 256;
 
 /** One key for every spelling of a reference to a definition, and none for any other reference. */

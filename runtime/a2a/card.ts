@@ -1,6 +1,7 @@
 import type { Peer } from "../client/connection.js";
 import type { Contract, JsonSchema, Operation } from "../contract/contract.js";
 import { nameMethods, peerName } from "../contract/names.js";
+import { JSON_TYPES } from "../contract/repair.js";
 import { readSecurity } from "../contract/security.js";
 import { ConfigError } from "../core/errors.js";
 import {
@@ -22,7 +23,6 @@ import { ADCP, TYPED_SKILLS } from "./model.js";
 
 const AGENT_WIDE = "https://solace.com/a2a/extensions/sam/schemas";
 const BY_SKILL = "https://agboss.dev/a2a/skills/v1";
-const JSON_TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
 const SCHEMA_MARKS = ["$schema", "$ref", "anyOf", "oneOf", "allOf"];
 
 function looksLikeSchema(value: unknown): value is JsonObject {

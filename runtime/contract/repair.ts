@@ -4,7 +4,8 @@ import { asList, asTexts, isObject } from "../core/json.js";
 import type { SchemaObject } from "./contract.js";
 import { isSchema } from "./schema.js";
 
-const TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
+/** The names that `type` may hold. */
+export const JSON_TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
 
 const isCount = (value: unknown) => Number.isInteger(value) && (value as number) >= 0;
 const isKeyList = (value: unknown) => Array.isArray(value) && new Set(asTexts(value)).size === value.length;
@@ -45,7 +46,7 @@ function modernise(schema: SchemaObject): void {
   const types = new Set([schema.type].flat().map((type) => (typeof type === "string" ? type.toLowerCase() : "")));
   if (schema.nullable === true) types.add("null");
   const names = [...types];
-  if (names.length === 0 || !names.every((name) => TYPES.has(name))) delete schema.type;
+  if (names.length === 0 || !names.every((name) => JSON_TYPES.has(name))) delete schema.type;
   else schema.type = names.length === 1 ? names[0] : names;
 }
 

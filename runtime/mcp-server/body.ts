@@ -2,20 +2,15 @@ import type { IncomingMessage } from "node:http";
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { isDeeperThan, tryJson } from "../core/json.js";
 import { MAX_DEPTH, MiB } from "../core/limits.js";
+import { readIncoming } from "../net/incoming.js";
 import { Rejection } from "./reply.js";
 
 const MAX_BODY_BYTES = 4 * MiB;
 
 async function read(request: IncomingMessage): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES)
-      throw new Rejection(413, `The request is larger than the limit of ${MAX_BODY_BYTES / MiB} MiB.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const body = await readIncoming(request, MAX_BODY_BYTES);
+  if (body) return body;
+  throw new Rejection(413, `The request is larger than the limit of ${MAX_BODY_BYTES / MiB} MiB.`);
 }
 
 /** The JSON of a request that nothing in front has parsed. `serve()` has its own reader, with its own limits. */

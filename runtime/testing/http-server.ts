@@ -4,6 +4,7 @@ import { LimitError } from "../core/errors.js";
 import { MAX_REPLY_BYTES, MiB } from "../core/limits.js";
 import { Scope } from "../core/scope.js";
 import { messageOf, oneLine } from "../core/text.js";
+import { readIncoming } from "../net/incoming.js";
 import { type HttpBinding, TEMPLATE_VARIABLE } from "../openapi/binding.js";
 import type { RouteHandler } from "../serve/options.js";
 import { decodeInput } from "./http-input.js";
@@ -44,14 +45,9 @@ function routeOf({ http: api }: Contract, operation: Operation, binding: HttpBin
 }
 
 async function readAll(request: IncomingMessage): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > MAX_REPLY_BYTES) throw new LimitError("limit", `The body is larger than ${MAX_REPLY_BYTES / MiB} MiB.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const body = await readIncoming(request, MAX_REPLY_BYTES);
+  if (body) return body;
+  throw new LimitError("limit", `The body is larger than ${MAX_REPLY_BYTES / MiB} MiB.`);
 }
 
 /** Answers the endpoints of an HTTP API with a mock's handlers, at the root and under the server's own path. */
