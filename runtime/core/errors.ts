@@ -1,4 +1,5 @@
 import type { Reply } from "./reply.js";
+import type { Usage } from "./usage.js";
 
 /**
  * Whether trying again is safe. `not-sent`: the peer never got the call. `unknown`: it may have run.
@@ -64,6 +65,8 @@ export class ToolnexusError extends Error {
   declare readonly rpcCode?: number | undefined;
   /** How long the peer asked callers to wait, in milliseconds. */
   declare readonly retryAfter?: number | undefined;
+  /** The tokens that a run of the loop had used when it failed, with those of its sub-agents. */
+  declare usage?: Usage | undefined;
   /** @internal What a peer said in refusing, with no secret hidden. Logic reads this, and never the message. */
   declare peerWords?: string | undefined;
 

@@ -63,6 +63,8 @@ export interface ExecuteOptions {
   scope?: Scope | undefined;
   /** Under `serve()`, the remote caller. */
   caller?: Caller | undefined;
+  /** @internal The served task that the call is for. */
+  taskId?: string | undefined;
   /** @internal */
   session?: InboundSession | undefined;
   /** @internal The call is on behalf of a remote caller, so its questions go to that caller and not to the operator. */

@@ -2,6 +2,7 @@
 
 import type { AgentContexts } from "../core/agent-contexts.js";
 import { asObject } from "../core/json.js";
+import type { Meter } from "../core/meter.js";
 import type { WaitFor } from "../core/pause.js";
 import type { Scope } from "../core/scope.js";
 import type { Secrets } from "../core/secrets.js";
@@ -35,6 +36,8 @@ export interface Delegation {
   parent: ActiveRun | undefined;
   /** The tools that the outermost call's remote caller may use. */
   reach: ToolLookup | undefined;
+  /** That of the outermost toolkit. */
+  meter: Meter | undefined;
 }
 
 /** What the parts of one run share. */
@@ -47,6 +50,8 @@ export interface ActiveRun {
   scope: Scope;
   /** Those of its model, its toolkit and the runs above it. No error leaves the run with one. */
   secrets: Secrets;
+  /** Hears of its model calls. */
+  meter: Meter | undefined;
   /** Who is asked about a pause, in this order. */
   waitForHandlers: WaitFor[];
   /** Its tools have left no room for the one that reads handles, so the model searches for them. */
@@ -71,7 +76,7 @@ export interface LoopCallOptions extends ToolkitExecuteOptions {
 export function hookContext(run: ActiveRun, turn = run.transcript.state.turns): HookContext {
   const { options, agent, transcript } = run;
   const conversationId = agent?.parent ? hookContext(agent.parent).conversationId : transcript.ref?.id;
-  return { caller: options.caller, conversationId, agent: agent?.name, turn };
+  return { caller: options.caller, taskId: options.taskId, conversationId, agent: agent?.name, turn };
 }
 
 /** What the hook `Name` may return, where it returns anything. */
@@ -96,8 +101,9 @@ export function menuOf({ config, options, isCrowded }: ActiveRun, toolkit: ToolS
 
 type WithoutContext<Event> = Event extends unknown ? Omit<Event, keyof HookContext> : never;
 
-/** Tells `onMetric`, which can do the run no harm. */
+/** Tells the meter, and `onMetric`, which can do the run no harm. */
 export function reportMetric(run: ActiveRun, event: WithoutContext<MetricEvent>, turn?: number): void {
+  if (event.type === "model" || event.type === "retry") run.meter?.record(event);
   const { onMetric } = run.config.options;
   if (!onMetric) return;
   const { caller, ...context } = hookContext(run, turn);

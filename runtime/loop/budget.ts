@@ -1,8 +1,9 @@
 import { Scope } from "../core/scope.js";
+import type { Usage } from "../core/usage.js";
 import type { Budget } from "./options.js";
 import type { RunLimit } from "./result.js";
 import type { RunState } from "./transcript.js";
-import { addUsage, type Usage } from "./usage.js";
+import { addUsage } from "./usage.js";
 
 const DEFAULT_MAX_TURNS = 25;
 

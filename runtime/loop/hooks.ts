@@ -1,9 +1,9 @@
 import type { JsonObject } from "../core/json.js";
+import type { Usage } from "../core/usage.js";
 import type { Hook, HookContext, ToolHooks } from "../tools/toolkit/hooks.js";
 import type { ContextReport } from "./context/state.js";
 import type { AssistantMessage, ChatMessage } from "./messages.js";
 import type { RunLimit, RunResult } from "./result.js";
-import type { Usage } from "./usage.js";
 
 /** Each hook returns nothing, a rewrite, or `{ deny: reason }`. One that throws fails the run. */
 export interface Hooks extends ToolHooks {

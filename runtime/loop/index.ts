@@ -1,3 +1,4 @@
+export type { Usage } from "../core/usage.js";
 export { createClient, type LlmClient } from "./client.js";
 export type { ContextOptions, ContextReport, ContextStep } from "./context/state.js";
 export { type FileConversationOptions, FileConversationStore } from "./conversations/file.js";
@@ -16,4 +17,3 @@ export type {
 } from "./options.js";
 export type { RunEvent, RunLimit, RunResult, ToolCallRecord } from "./result.js";
 export { type SubAgent, type SubAgentOptions, subAgent } from "./sub-agents/sub-agent.js";
-export type { Usage } from "./usage.js";

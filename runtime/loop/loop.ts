@@ -1,6 +1,6 @@
 // The loop itself. It knows no provider, and no difference between a new run, a resumed one and a recovered one.
 
-import { ValidationError } from "../core/errors.js";
+import { ToolnexusError, ValidationError } from "../core/errors.js";
 import { defined } from "../core/json.js";
 import { type Span, type SpanStart, traced } from "../core/trace.js";
 import { type ActiveRun, errorCode, reportMetric, spanAttributes, visibleTools } from "./active-run.js";
@@ -113,6 +113,16 @@ function resultOf(run: ActiveRun, data: unknown): RunResult {
   return { id: transcript.ref?.id, ...facts, ...statusOf(end), pending: pendingOf(run) } as RunResult;
 }
 
+/** `error` with the run's tokens. One abort can stop many runs, so each gets a copy of its reason. */
+function withUsage(error: unknown, { scope, transcript }: ActiveRun): unknown {
+  if (!(error instanceof ToolnexusError)) return error;
+  const SameClass = error.constructor as typeof ToolnexusError;
+  const own =
+    error === scope.reason ? new SameClass(error.code, error.message, { ...error, cause: error.cause }) : error;
+  own.usage = { ...transcript.state.usage };
+  return own;
+}
+
 function spanOf(run: ActiveRun): SpanStart {
   const agent = run.agent?.name;
   const attributes = { ...spanAttributes(run, "invoke_agent"), "gen_ai.agent.name": agent };
@@ -152,7 +162,8 @@ export function runLoop(run: ActiveRun, answered: ReadonlySet<string>): Promise<
       return result;
     } catch (error) {
       reportMetric(run, { ...metric(), status: "failed", error: errorCode(error) });
-      throw run.secrets.redactError(error);
+      span?.setAttributes(usageAttributes(transcript.state.usage));
+      throw run.secrets.redactError(withUsage(error, run));
     }
   };
   return traced(() => spanOf(run), work);

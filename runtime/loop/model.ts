@@ -5,10 +5,10 @@ import { toPlainJson } from "../core/plain-json.js";
 import type { Scope } from "../core/scope.js";
 import type { Secrets } from "../core/secrets.js";
 import { wellFormedJson } from "../core/text.js";
+import type { Usage } from "../core/usage.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import type { AssistantMessage, ChatMessage, ModelCall } from "./messages.js";
 import type { RunLimit } from "./result.js";
-import type { Usage } from "./usage.js";
 
 /** Takes a piece of a reply as it arrives. */
 export type OnDelta = (type: "text" | "reasoning", text: string) => void;

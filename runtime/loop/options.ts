@@ -105,6 +105,8 @@ export interface CommonRunOptions<S extends Schema | undefined = Schema | undefi
   onEvent?: ((event: RunEvent) => void) | undefined;
   /** On whose behalf the run is. Tools, hooks and sub-agents see it. */
   caller?: Caller | undefined;
+  /** @internal The served task that the run is for. */
+  taskId?: string | undefined;
   /** @internal */
   session?: InboundSession | undefined;
   /** @internal The run is for a remote caller, so questions end it `pending`, and only approvals go to `waitFor`. */
@@ -189,6 +191,7 @@ const COMMON: OptionTable<CommonRunOptions> = {
   scope: "any",
   onEvent: "function",
   caller: "any",
+  taskId: "string",
   session: "object",
   served: "boolean",
   durable: "boolean",

@@ -1,8 +1,8 @@
 import type { Pending } from "../core/pause.js";
 import type { Progress } from "../core/tool.js";
+import type { Usage } from "../core/usage.js";
 import type { ContextReport } from "./context/state.js";
 import type { ChatMessage } from "./messages.js";
-import type { Usage } from "./usage.js";
 
 /** What stopped a run early: one of your limits, or a model's turn that did not end in an answer. */
 export type RunLimit =

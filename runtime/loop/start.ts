@@ -76,7 +76,8 @@ function createRun(
     if (known) secrets.include(known);
   }
   const waitForHandlers = waitForHandlersOf(config, options, agent);
-  return { config, options, agent, transcript, budget, scope, secrets, waitForHandlers };
+  const meter = agent?.meter ?? options.toolkit?.meter;
+  return { config, options, agent, transcript, budget, scope, secrets, meter, waitForHandlers };
 }
 
 /** Locks and loads the conversation `id`, or starts one that is not stored, and runs the loop in it. */

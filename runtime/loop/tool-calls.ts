@@ -59,16 +59,10 @@ function contextsOf(run: ActiveRun): AgentContexts {
   return contexts;
 }
 
-/** The id of the served task that a run is for, which is the key of its outermost run. */
-function servedTask({ agent, options }: ActiveRun): string | undefined {
-  if (agent?.parent) return servedTask(agent.parent);
-  return options.served && !agent && "key" in options ? asText(options.key) : undefined;
-}
-
 /** What the run waits for. */
 export function pendingOf(run: ActiveRun): Pending[] {
   const { messages, calls } = run.transcript;
-  const taskId = servedTask(run);
+  const { taskId } = run.options;
   return openCalls(messages)
     .map(realCall)
     .flatMap((call) => {
@@ -158,12 +152,12 @@ async function invokeTool(
   menuTool?: Tool,
 ): Promise<ToolResult> {
   const { transcript, scope, secrets } = run;
-  const { toolkit, caller, session, served, onEvent } = run.options;
+  const { toolkit, caller, taskId, session, served, onEvent } = run.options;
   const execute = menuTool?.execute ?? readerFor(run, name) ?? toolkit?.execute.bind(toolkit, name);
   if (!execute) return failure(`There is no tool named "${oneLine(name, 100)}". Answer without tools.`);
   const resume = transcript.calls.get(id)?.resume;
   const reach = run.agent ? run.agent.reach : toolkit;
-  const options: LoopCallOptions = { scope, caller, session, served, reach, secrets, resume, run, hold: true };
+  const options: LoopCallOptions = { scope, caller, taskId, session, served, reach, secrets, resume, run, hold: true };
   options.contexts = contextsOf(run);
   if (toolkit?.hooks) options.origin = { ...hookContext(run), id };
   // A tool may keep these functions past its end.

@@ -4,13 +4,14 @@ import type { Pause, Resume } from "../core/pause.js";
 import { fromPlainJson, toPlainJson } from "../core/plain-json.js";
 import type { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
+import type { Usage } from "../core/usage.js";
 import type { ContextState } from "./context/state.js";
 import type { Conversation, ConversationStore } from "./conversations/store.js";
 import { isJournalMessage, Journal } from "./journal.js";
 import { type ChatMessage, sortResults } from "./messages.js";
 import type { Budget, CommonRunOptions } from "./options.js";
 import type { RunLimit } from "./result.js";
-import { type Usage, usageOf } from "./usage.js";
+import { usageOf } from "./usage.js";
 
 const FORMAT = 1;
 

@@ -3,6 +3,7 @@
 import type { JsonObject } from "../core/json.js";
 import type { OptionTable } from "../core/options.js";
 import { fromPlainJson, toPlainJson } from "../core/plain-json.js";
+import type { Usage } from "../core/usage.js";
 import { runHook } from "../tools/toolkit/hooks.js";
 import { type ActiveRun, type HookAnswer, hookContext, menuOf, visibleTools } from "./active-run.js";
 import { withTargets } from "./call-tool.js";
@@ -10,7 +11,6 @@ import type { RunContext } from "./context/context.js";
 import type { AssistantMessage, ChatMessage } from "./messages.js";
 import { assistantMessage, type ModelReply, type ModelRequest, type OnDelta } from "./model.js";
 import { denied, send, withBeforeModel } from "./model-call.js";
-import type { Usage } from "./usage.js";
 
 const AFTER_MODEL: OptionTable<HookAnswer<"afterModel">> = { deny: "any", text: "string" };
 

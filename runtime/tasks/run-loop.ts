@@ -109,6 +109,7 @@ export async function runLoop(
   const { id: key } = task;
   const options = {
     key,
+    taskId: task.id,
     store,
     toolkit,
     caller,
@@ -134,7 +135,7 @@ export async function runLoop(
   } catch (error) {
     const pause = run.durable && isOutage(error) && !scope.reason && (await postponed(run, store, id, error));
     if (pause) {
-      toolkit.log.warn(`Tasks wait for a provider or a peer that is away: ${oneLine(messageOf(error))}`);
+      toolkit.log.report(`Task ${task.id} waits for a provider or a peer that is away: ${oneLine(messageOf(error))}`);
       return pause;
     }
     if (isFork) await mergeFork(store, task, prompt).catch(() => {});

@@ -9,7 +9,16 @@ import type { RunnableSkill } from "./skills.js";
 import { toParts } from "./writer.js";
 
 function callOf({ task: { id, contextId }, caller }: TaskRun, skill: RunnableSkill, args: unknown) {
-  return { id, name: skillToolName(skill), args, caller, conversationId: contextId, agent: undefined, turn: 0 };
+  return {
+    id,
+    name: skillToolName(skill),
+    args,
+    caller,
+    taskId: id,
+    conversationId: contextId,
+    agent: undefined,
+    turn: 0,
+  };
 }
 
 /** The input to run the skill with, or the outcome that `beforeTool` puts in its place. */

@@ -15,6 +15,8 @@ export interface ToolContext<Data = unknown> {
   readonly signal: AbortSignal;
   /** Under `serve()`, the remote caller. */
   readonly caller: Caller | undefined;
+  /** Under `serve()`, the A2A task that the call is for. */
+  readonly taskId: string | undefined;
   /** Set when `run` is entered again after `ask`: the answer, and the state that was left with the question. */
   readonly resumed: Resume | undefined;
   /** Tells whoever watches the call how far it has come. */
@@ -86,6 +88,7 @@ function contextFor(options: ExecuteOptions): ToolContext {
       return options.scope ? options.scope.signal : (options.signal ?? scopeOf(options).signal);
     },
     caller: options.caller,
+    taskId: options.taskId,
     resumed: options.resume?.answer === undefined ? undefined : options.resume,
     progress: (report) => options.onProgress?.(typeof report === "string" ? { message: report } : report),
     ask,

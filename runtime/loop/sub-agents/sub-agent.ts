@@ -140,17 +140,18 @@ export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
     return {
       config,
       options: { ...budget, toolMode, directTools, ...given, toolkit },
-      agent: { name, systemPrompt: soul, parent, reach },
+      agent: { name, systemPrompt: soul, parent, reach, meter: parent?.meter ?? given.toolkit?.meter },
     };
   }
 
   async function call(task: string, given: LoopCallOptions): Promise<ToolResult> {
-    const { caller, session, served, run: parent } = given;
+    const { caller, taskId, session, served, run: parent } = given;
     const saved: SavedCall = { ...asObject(given.resume?.state) };
     const toolkit = given.toolkit ?? parent?.options.toolkit;
     const common = {
       toolkit,
       caller,
+      taskId,
       session,
       served,
       scope: scopeOf(given),

@@ -1,9 +1,9 @@
 // A model's turn in each provider's format, whole and as a stream.
 import type { ServerResponse } from "node:http";
 import { type JsonObject, stringifyJson, tryJson } from "../../core/json.js";
+import type { Usage } from "../../core/usage.js";
 import type { ModelCall } from "../../loop/messages.js";
 import type { ModelStyle } from "../../loop/options.js";
-import type { Usage } from "../../loop/usage.js";
 
 /** A turn with nothing left open. `n` numbers its ids. */
 export interface ModelAnswer {

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
+import type { Usage } from "../../core/usage.js";
 import type { ModelStyle } from "../../loop/options.js";
-import type { Usage } from "../../loop/usage.js";
 
 /** A call that a mock model makes. */
 export interface MockModelCall {

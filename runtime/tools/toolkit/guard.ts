@@ -159,16 +159,22 @@ export function guard(tool: Tool, policy: Policy): Tool {
       source === "agent" ? Object.assign({}, options, { toolkit: policy.toolkit?.under(options.outerTests) }) : options;
     if (checkpoint) given = { ...given, checkpoint: (inner) => checkpoint({ ...kept, inner }) };
     const lifetime = scope || signal ? scopeOf(options) : undefined;
+    const started = performance.now();
     let result: ToolResult;
     try {
       const work = tool.execute(args, given);
       // The package's own tools stop when they are told to; a user's function may not.
       result = await (lifetime && source === "native" ? lifetime.race(work) : work);
     } catch (error) {
-      return lifetime?.reason ? errorResult(lifetime.reason) : thrownResult(error);
+      result = lifetime?.reason ? errorResult(lifetime.reason) : thrownResult(error);
     }
     if (typeof result?.output !== "string") {
-      return thrownResult(`${name} did not resolve to { output, isError, metadata }. Make it with defineTool().`);
+      result = thrownResult(`${name} did not resolve to { output, isError, metadata }. Make it with defineTool().`);
+    }
+    if (policy.meter.isOn) {
+      const outcome = result.pause ? "paused" : result.isError ? "error" : "ok";
+      const ms = performance.now() - started;
+      policy.meter.record({ type: "tool", tool: name, source, peer: tool.peer?.name, outcome, ms });
     }
     if (result.pause) {
       const { kind, prompt, schema, state: inner } = result.pause;

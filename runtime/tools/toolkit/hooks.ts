@@ -15,6 +15,8 @@ import type { ToolkitExecuteOptions } from "./guard.js";
 export interface HookContext {
   /** Under `serve()`, the remote caller. */
   caller: Caller | undefined;
+  /** Under `serve()`, the A2A task. */
+  taskId: string | undefined;
   /** The conversation, where the run has one. */
   conversationId: string | undefined;
   /** The sub-agent whose run this is, if any. */
@@ -134,12 +136,21 @@ async function runHooked(
   options: ToolkitExecuteOptions,
   onStart: () => void,
 ): Promise<ToolResult> {
-  const { caller, checkpoint, origin } = options;
+  const { caller, taskId, checkpoint, origin } = options;
   const scope = scopeOf(options);
   const earlier = clearedIn(options.resume?.state);
   const resumed = earlier.at(-1);
   const id = resumed?.id ?? origin?.id ?? crypto.randomUUID();
-  const event = { conversationId: undefined, agent: undefined, turn: 0, ...origin, caller, id, name: tool.name };
+  const event = {
+    conversationId: undefined,
+    agent: undefined,
+    turn: 0,
+    ...origin,
+    caller,
+    taskId,
+    id,
+    name: tool.name,
+  };
   let args = resumed ? resumed.args : restoreArguments(tool, given ?? {});
   if (beforeTool && !resumed) {
     const prepared = await runBeforeTool(scope, beforeTool, { ...event, args });

@@ -1,6 +1,7 @@
 import { ToolkitSecrets } from "../../core/credentials.js";
 import { Log, type LogSink } from "../../core/log.js";
 import { LruMap } from "../../core/lru-map.js";
+import { Meter } from "../../core/meter.js";
 import type { WaitFor } from "../../core/pause.js";
 import { Scope } from "../../core/scope.js";
 import type { Secrets } from "../../core/secrets.js";
@@ -35,6 +36,7 @@ export interface Policy {
   hooks: ToolHooks | undefined;
   waitFor: WaitFor | undefined;
   log: Log;
+  meter: Meter;
   /** Those of all its peers. */
   secrets: Secrets;
   /** Stops when the toolkit closes. */
@@ -59,6 +61,7 @@ export function createPolicy(
     hooks,
     waitFor,
     log,
+    meter: new Meter(),
     secrets,
     life: new Scope(),
     answered: new LruMap({ maxCount: REMEMBERED_APPROVALS }),

@@ -5,6 +5,7 @@ import { checkList, checkNames, matcher } from "../../config/filter.js";
 import { AbortError, ConfigError } from "../../core/errors.js";
 import { asObject } from "../../core/json.js";
 import type { Log } from "../../core/log.js";
+import type { Meter } from "../../core/meter.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
 import type { WaitFor } from "../../core/pause.js";
 import type { Scope } from "../../core/scope.js";
@@ -98,6 +99,11 @@ export class ToolSet implements AsyncDisposable {
   /** @internal Where the toolkit, and whatever serves it, sends warnings. */
   get log(): Log {
     return this.#parts.registry.policy.log;
+  }
+
+  /** @internal Hears of each call of its tools, and of a model that has them. */
+  get meter(): Meter {
+    return this.#parts.registry.policy.meter;
   }
 
   /** @internal What the toolkit's peers are sent. */
