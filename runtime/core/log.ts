@@ -32,10 +32,10 @@ export class Log {
     write().catch(() => {});
   }
 
-  /** Reports a fault that may go on for long, at most once a minute for each `topic`. */
-  fault(topic: string, cause: unknown): void {
+  /** Reports a fault that may go on for long, at most once a minute for each `topic`, with the task that met it. */
+  fault(topic: string, cause: unknown, taskId?: string): void {
     if (this.#recentTopics.has(topic)) return;
     this.#recentTopics.set(topic, true);
-    this.report(`${topic}: ${oneLine(messageOf(cause))}`);
+    this.report(`${topic}${taskId === undefined ? "" : ` (task ${taskId})`}: ${oneLine(messageOf(cause))}`);
   }
 }

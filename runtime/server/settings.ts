@@ -9,6 +9,7 @@ import { expand } from "../core/expand.js";
 import { defined, isObject } from "../core/json.js";
 import { MiB } from "../core/limits.js";
 import { LruMap } from "../core/lru-map.js";
+import { Meter } from "../core/meter.js";
 import { checkOptions, type OptionKind, type OptionTable } from "../core/options.js";
 import { parseStoreUrl } from "../core/store-url.js";
 import { messageOf, oneLine } from "../core/text.js";
@@ -37,6 +38,8 @@ export interface ServerSettings
   maxBodyBytes: number;
   requestTimeout: number;
   drainTimeout: number;
+  /** @internal Hears of the server's tasks and refusals. */
+  meter: Meter;
   /** Tells the operator of a failure. It never throws. */
   report(error: unknown): void;
 }
@@ -167,6 +170,7 @@ export function readSettings(
     maxBodyBytes: options.maxBodyBytes ?? 32 * MiB,
     requestTimeout: Math.ceil(options.requestTimeout ?? REQUEST_TIMEOUT_MS),
     drainTimeout: options.drainTimeout ?? 5000,
+    meter: new Meter(),
     report: faultReporter(toolkit, given.onError),
   };
 }

@@ -31,6 +31,7 @@ const OPTIONS: OptionTable<TaskServiceOptions> = {
   client: "any",
   anonymous: "boolean",
   onTask: "function",
+  meter: "any",
 };
 
 const PER_CALLER: OptionTable<PerCallerLimits> = {

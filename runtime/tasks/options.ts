@@ -1,4 +1,5 @@
 import type { TaskState } from "../client/task-state.js";
+import type { Meter } from "../core/meter.js";
 import type { OptionTable } from "../core/options.js";
 import type { Caller } from "../core/tool.js";
 import type { LlmClient } from "../loop/client.js";
@@ -85,4 +86,6 @@ export interface TaskServiceOptions extends TaskOptions {
   /** Anyone may call, so only its conversation tells one caller's task from another's. */
   anonymous?: boolean | undefined;
   onTask?: ((end: TaskEnd) => unknown) | undefined;
+  /** @internal Hears how long tasks wait and work, and how they end. */
+  meter?: Meter | undefined;
 }

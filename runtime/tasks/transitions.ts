@@ -1,4 +1,5 @@
 import type { Log } from "../core/log.js";
+import type { Meter } from "../core/meter.js";
 import { loggable } from "../core/plain-json.js";
 import type { Secrets } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
@@ -16,6 +17,9 @@ export function publicTask({ id, contextId, status, artifacts, history }: Task):
   return { id, contextId, status, artifacts: artifacts.filter((artifact) => !isRetracted(artifact)), history };
 }
 
+/** The milliseconds since a task's status was set, perhaps by the clock of another node. */
+export const inStateFor = ({ status }: Task) => Math.max(0, Date.now() - Date.parse(status.timestamp ?? "")) || 0;
+
 /** The next revision of a task, with a new status and nothing left of its last run or pause. */
 function withStatus(task: StoredTask, status: TaskStatus): StoredTask {
   const next = revise(task);
@@ -31,7 +35,7 @@ function receiverOf(onTask: (end: TaskEnd) => unknown, log: Log): EndReceiver {
     try {
       await onTask(loggable({ id, task: publicTask(task), state: status.state, result, error, caller, repeat }));
     } catch (thrown) {
-      log.fault("onTask threw", thrown);
+      log.fault("onTask threw", thrown, id);
     }
   };
 }
@@ -44,6 +48,7 @@ export class TaskTransitions {
   /** Told of each task that has been paused until `retryAt`. */
   onOutage: (id: string, retryAt: number) => void = () => {};
   readonly callers: CallerSeal;
+  readonly meter: Meter | undefined;
   readonly #log: Log;
   readonly #pauseTimeout: number;
 
@@ -51,6 +56,7 @@ export class TaskTransitions {
     const { onTask, claimsKey, pauseTimeout = 7 * DAY } = options;
     this.callers = new CallerSeal(claimsKey, backend.durable, secrets, log);
     this.backend = backend;
+    this.meter = options.meter;
     this.#log = log;
     this.ends = onTask && new EndOutbox(backend, log, receiverOf(onTask, log));
     this.#pauseTimeout = Math.min(pauseTimeout, 36_500 * DAY);
@@ -83,6 +89,7 @@ export class TaskTransitions {
     const onStored = () => {
       if (outage) this.onOutage(id, outage.retryAt);
       if (!isFinal(status.state)) return;
+      this.meter?.record({ type: "end", skill: checkpoint.skill ?? checkpointOf(task).skill, state: status.state });
       if (this.ends) void this.ends.deliver({ ...next, caller }, { result, error, repeat: false });
       else if (error !== undefined) this.#log.report(`Task ${id} failed: ${oneLine(messageOf(error))}`);
     };
@@ -102,6 +109,8 @@ export class TaskTransitions {
     next.caller = caller;
     next.work = { ...checkpointOf(task), ...checkpoint };
     if (message) next.history = status.message ? [...history, status.message, message] : [...history, message];
-    return (await this.backend.replace(next, [update], () => {})) ? next : undefined;
+    const on = checkpointOf(task).outage ? "outage" : task.held ? "approval" : "answer";
+    const onStored = () => this.meter?.record({ type: "wait", on, ms: inStateFor(task) });
+    return (await this.backend.replace(next, [update], onStored)) ? next : undefined;
   }
 }

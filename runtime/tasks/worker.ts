@@ -10,7 +10,7 @@ import type { TaskDispatcher } from "./dispatcher.js";
 import { type BackendConfig, type Lease, persist } from "./stores/backend.js";
 import { ReadGate } from "./stores/read-gate.js";
 import { ownerOf, revise } from "./stores/store.js";
-import type { TaskTransitions } from "./transitions.js";
+import { inStateFor, type TaskTransitions } from "./transitions.js";
 import { TaskWriter } from "./writer.js";
 
 /** A task that is cut off this many times may be what brings its processes down. */
@@ -62,7 +62,7 @@ export class TaskWorker {
       remote: trace,
     });
     return traced(start, (span) => this.#run(lease, span)).catch((error) => {
-      if (!lease.scope.reason) this.#config.log.fault("A task's outcome could not be stored", error);
+      if (!lease.scope.reason) this.#config.log.fault("A task's outcome could not be stored", error, id);
     });
   }
 
@@ -77,6 +77,9 @@ export class TaskWorker {
     const repeatable = this.#dispatcher.repeatable(task, backend.keepsProgress);
     const room = new Reservation(this.#loaded, ownerOf(task));
     const began = !scope.reason;
+    const { meter } = this.#transitions;
+    const startedAt = performance.now();
+    if (meter?.isOn && starts === 1) meter.record({ type: "wait", on: "queue", ms: inStateFor(task) });
     let outcome: TaskOutcome | undefined;
     try {
       if (starts > 1 && !repeatable) outcome = cutOff("the process that ran it stopped");
@@ -111,6 +114,7 @@ export class TaskWorker {
     } finally {
       writer.close();
       room.close();
+      if (meter?.isOn) meter.record({ type: "work", skill: checkpoint.skill, ms: performance.now() - startedAt });
     }
     if (!outcome) {
       // An orderly hand-over does not count against the task, and leaves no half-made artifact.

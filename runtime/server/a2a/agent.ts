@@ -57,6 +57,7 @@ export function openAgent(
     client: settings.client ?? (configured && createClient(configured)),
     anonymous: isAnonymous({ settings }),
     onTask: settings.onTask,
+    meter: settings.meter,
   });
   const typed = skills.some((skill) => skill.inputSchema !== undefined);
   const mediaTypes = profile.inputModes && [

@@ -23,7 +23,7 @@ export interface Mount {
 export interface HttpExchange {
   request: IncomingMessage;
   response: ServerResponse;
-  settings: Pick<ServerSettings, "requestTimeout" | "report"> & Partial<Pick<ServerSettings, "auth">>;
+  settings: Pick<ServerSettings, "requestTimeout" | "report"> & Partial<Pick<ServerSettings, "auth" | "meter">>;
   /** Stops when the caller hangs up. */
   scope: Scope;
   caller: Caller | undefined;
@@ -111,6 +111,7 @@ export function failResponse({ response, settings }: HttpExchange, error: unknow
 /** What the caller is told of an error. The operator is told of those that are the server's own. */
 export function explain({ settings }: HttpExchange, error: unknown): HttpRefusal {
   const refusal = HttpRefusal.from(error);
+  settings.meter?.record({ type: "refusal", reason: refusal.reason });
   if (refusal.status >= 500 && refusal.cause !== undefined) settings.report(refusal.cause);
   return refusal;
 }

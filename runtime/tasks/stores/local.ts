@@ -284,7 +284,7 @@ export class LocalBackend implements Backend {
       const task = await persist(job.scope, log, () => this.#claim(job));
       if (task) await run(new LocalLease(task, job.scope, this.#store.conversations, log, this.#notify));
     } catch (error) {
-      if (!job.scope.reason) log.fault("A task could not be started", error);
+      if (!job.scope.reason) log.fault("A task could not be started", error, job.id);
     }
     this.#scheduler.finish(job);
     this.#advance();

@@ -244,7 +244,7 @@ test("an onTask that throws harms nothing, and stop waits for one that is slow",
   onTask.mockRejectedValueOnce(new Error("async")).mockReturnValue(slow.opened);
   const agent = await taskService({ handler: () => "ok", onTask });
   for (let i = 0; i < 3; i++) expect(answerOf(await agent.run("go"))).toBe("ok");
-  expect(agent.warnings).toEqual(["onTask threw: sync"]);
+  expect(agent.warnings).toEqual([expect.stringMatching(/^onTask threw \(task [\da-f-]{36}\): sync$/)]);
   const stopped = vi.fn();
   void agent.service.stop(0).then(stopped);
   await new Promise((done) => setTimeout(done, 20));

@@ -289,7 +289,8 @@ export class RedisBackend implements Backend {
     const lost = await this.#connection.run("missing", [...ids].join(" "));
     for (const id of lost) this.#leases.get(id)?.onRevision(Number.POSITIVE_INFINITY);
     this.#watches.recheck(lost);
-    if (lost.length > 0) this.#config.log.fault("Redis has lost tasks", "was it flushed, or does it evict keys?");
+    if (lost.length > 0)
+      this.#config.log.fault("Redis has lost tasks", "was it flushed, or does it evict keys?", lost[0]);
   }
 
   /** Gives the task, or its size and owner where it weighs more than `room`, or why it is not this node's to run. */
@@ -322,7 +323,7 @@ export class RedisBackend implements Backend {
       await this.#config.run(lease);
       return lease.released ? "complete" : "abandon";
     } catch (error) {
-      if (!this.#lifetime.reason) this.#config.log.fault("A task could not be started", error);
+      if (!this.#lifetime.reason) this.#config.log.fault("A task could not be started", error, id);
       return "abandon";
     } finally {
       room?.release();
