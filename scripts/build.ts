@@ -1,8 +1,10 @@
-// Builds `dist/`: the library for Node and for Jest, the clients for other platforms, the command, and the declarations.
+// Builds `dist/`: the library for Node and for Jest, the clients for other platforms, the command, the console, and
+// the declarations.
 
 import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build, type OutputOptions } from "rolldown";
 import { configSchema } from "./config-schema.js";
+import { buildConsole } from "./console.js";
 import { writeDeclarations } from "./declarations.js";
 import { licenceNotices } from "./licences.js";
 import {
@@ -17,6 +19,7 @@ import { writeSandbox } from "./sandbox.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
+const define = { TOOLNEXUS_VERSION: JSON.stringify(manifest.version) };
 
 // Start-up is mostly module loading, so a library that common paths need is a dev dependency, and is bundled. The
 // others are dependencies, and every build loads them from node_modules.
@@ -28,7 +31,7 @@ async function bundle(name: string, input: Record<string, string>, options: Buil
     external: isInstalled,
     ...options,
     input,
-    transform: { target: "es2023", define: { TOOLNEXUS_VERSION: JSON.stringify(manifest.version) } },
+    transform: { target: "es2023", define },
     checks: { ineffectiveDynamicImport: false, pluginTimings: false },
     preserveEntrySignatures: "allow-extension",
     output: {
@@ -101,6 +104,7 @@ const inputs = await Promise.all([
   bundle("cli", { main: "generator/main.ts" }, { ...forNode(), output: commandOutput }),
   bundle("web", clients, forWeb),
   bundle("workers", workers, { platform: "node", resolve: { mainFields: ["module", "main"] } }),
+  buildConsole("dist/console", define),
 ]);
 await writeSandbox("dist/workers");
 

@@ -1,0 +1,98 @@
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { connection } from "../data/connection.js";
+import { useStore } from "../data/store.js";
+import logo from "../icon.svg";
+import { hasToken, signOut } from "../session.js";
+import { Button } from "../ui/button.js";
+import { Icon } from "../ui/icon.js";
+import { Page } from "../ui/page.js";
+import { Empty, ErrorState, Notice } from "../ui/states.js";
+import { Toasts } from "../ui/toast.js";
+import { href, type Route, route } from "./route.js";
+import type { Screen } from "./screen.js";
+import { Shortcuts } from "./shortcuts.js";
+import { SignIn } from "./sign-in.js";
+import { ThemeButton } from "./theme.js";
+
+/** The whole page. */
+export function App({ screens, linkProblem }: { screens: Screen[]; linkProblem: string | undefined }) {
+  const signedOut = useStore(connection) === "signed-out";
+  return (
+    <>
+      <Shell screens={screens} />
+      {signedOut && <SignIn linkProblem={linkProblem} />}
+    </>
+  );
+}
+
+function Shell({ screens }: { screens: Screen[] }) {
+  const { path, query } = useStore(route);
+  const offline = useStore(connection) === "offline";
+  const screen = path[0] ? screens.find((one) => one.path === path[0]) : screens[0];
+  const main = useRef<HTMLElement>(null);
+  function leave() {
+    signOut();
+    location.reload();
+  }
+
+  // As after a page load, the keyboard and screen readers go on from the top of the new page.
+  const page = href(path);
+  const shown = useRef(page);
+  useLayoutEffect(() => {
+    if (shown.current === page) return;
+    shown.current = page;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [page]);
+
+  return (
+    <div class="shell">
+      <Button class="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </Button>
+      <header class="sidebar">
+        <div class="brand">
+          <img src={logo} alt="" width={24} height={24} />
+          <strong class="truncate">Console</strong>
+        </div>
+        <nav aria-label="Screens">
+          {screens.map(({ path, label, icon, Count }) => (
+            <a key={path} href={href([path])} aria-current={path === screen?.path ? "page" : undefined}>
+              <Icon name={icon} />
+              {label}
+              {Count && <Count />}
+            </a>
+          ))}
+        </nav>
+        <div class="sidebar-tools">
+          <span class="connection" data-offline={offline || undefined}>
+            {offline ? "Offline" : "Live"}
+          </span>
+          <Shortcuts screens={screens} />
+          <ThemeButton />
+          {hasToken() && <Button variant="quiet" icon="sign-out" label="Sign out" onClick={leave} />}
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Content key={path[0]} screen={screen} path={path.slice(1)} query={query} />
+      </main>
+      <div class="floating">
+        {offline && <Notice tone="warning">The server cannot be reached. Trying again…</Notice>}
+        <Toasts />
+      </div>
+    </div>
+  );
+}
+
+function Content({ screen, path, query }: Route & { screen: Screen | undefined }) {
+  const [error, reset] = useErrorBoundary();
+  if (error) return <ErrorState error={error} onRetry={reset} />;
+  if (screen) return <screen.View path={path} query={query} />;
+  return (
+    <Page title="Not found">
+      <Empty icon="search" title="There is no such page">
+        <a href={href([])}>Go to the start</a>
+      </Empty>
+    </Page>
+  );
+}

@@ -1,0 +1,40 @@
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { Icon } from "./icon.js";
+
+interface PageProps {
+  title: string;
+  /** A line under the title. */
+  summary?: ComponentChildren;
+  actions?: ComponentChildren;
+  /** The page above this one. */
+  back?: { href: string; label: string };
+  children: ComponentChildren;
+}
+
+/** A screen's heading, and its content in a column. */
+export function Page({ title, summary, actions, back, children }: PageProps) {
+  useEffect(() => {
+    document.title = `${title} · Console`;
+  }, [title]);
+  return (
+    <div class="page">
+      <header class="page-header">
+        <div>
+          {back && (
+            <a class="back" href={back.href}>
+              <Icon name="left" />
+              {back.label}
+            </a>
+          )}
+          <h1>
+            <bdi>{title}</bdi>
+          </h1>
+          {summary && <div class="row muted">{summary}</div>}
+        </div>
+        {actions && <div class="row">{actions}</div>}
+      </header>
+      {children}
+    </div>
+  );
+}
