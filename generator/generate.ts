@@ -27,6 +27,8 @@ export interface GenerateOptions extends ProjectOptions, Omit<ReadOptions, "clie
   only?: readonly string[] | undefined;
   /** Also writes `<name>.paths.ts` for an HTTP API, in this run and later ones: what openapi-typescript prints. */
   paths?: boolean | undefined;
+  /** Makes an HTTP API's client small, for a browser: it has no prose, and checks only the upper levels of large replies. */
+  slim?: boolean | undefined;
   /** Type-checks the output before it is written. */
   verify?: boolean | undefined;
   /** How `index.ts` names the modules, in this run and later ones. Default: what the project's tsconfig can resolve. */
@@ -51,6 +53,7 @@ const OPTIONS: OptionTable<GenerateOptions> = {
   name: "string",
   only: "list",
   paths: "boolean",
+  slim: "boolean",
   verify: "boolean",
   importExtension: "string",
   headers: "headers",
@@ -154,8 +157,9 @@ async function fromSources(
   const targets = await chooseTargets(project, options);
   const reads = await readAll(targets, options);
   reads.forEach(checkUsable);
-  if (options.paths && !reads.some(({ document }) => document)) {
-    throw new ConfigError("usage", "--paths is for OpenAPI documents, and no source is one.");
+  if ((options.paths || options.slim) && !reads.some(({ document }) => document)) {
+    const flag = options.paths ? "--paths" : "--slim";
+    throw new ConfigError("usage", `${flag} is for OpenAPI documents, and no source is one.`);
   }
   const wireNames = reads.map(({ contract }) => [
     ...contract.operations.map(({ name }) => name),
@@ -178,14 +182,15 @@ async function fromSources(
     const config = target.configs.findLast(({ recorded }) => recorded !== undefined)?.recorded;
     const earlier = predecessor(held, target, name);
     const paths = (read.document && (options.paths ?? earlier?.paths)) || undefined;
-    made.set(name, snapshotOf(read, target, name, { named, only, config, paths }, earlier));
+    const slim = (read.document && (options.slim ?? target.snapshot?.own.slim)) || undefined;
+    made.set(name, snapshotOf(read, target, name, { named, only, config, paths, slim }, earlier));
   });
   return [...made.values()];
 }
 
 async function fromSnapshots(project: Project, options: GenerateOptions): Promise<Fresh[]> {
-  if (options.name ?? options.only ?? options.paths ?? options.headers ?? options.allowOrigins) {
-    throw new ConfigError("usage", "--name, --only, --paths, --header and --allow-origin need a source.");
+  if (options.name ?? options.only ?? options.paths ?? options.slim ?? options.headers ?? options.allowOrigins) {
+    throw new ConfigError("usage", "--name, --only, --paths, --slim, --header and --allow-origin need a source.");
   }
   if (project.snapshots.length === 0) {
     const source = project.config?.peers.length ? project.config.path : "<url or file>";

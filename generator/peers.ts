@@ -107,7 +107,7 @@ export function snapshotOf(
   read: Omit<Peer, "connection">,
   { source, configs }: Target,
   name: string,
-  choices: Choices,
+  choices: Choices & Pick<Contract, "slim">,
   earlier: Snapshot | undefined,
 ): Fresh {
   const settings = findSettings(configs, name, { only: choices.only, overlay: earlier?.overlay, own: earlier?.own });
@@ -122,7 +122,7 @@ export function snapshotOf(
   const own = select(withoutEchoes({ ...contract, name }, sent), settings, earlier);
   checkOverlay(own, settings.overlay ?? {}, earlier?.overlay ?? {}, settings.filter);
   const snapshot = toSnapshot(
-    { ...own, source: masked.source, int64: settings.int64 },
+    { ...own, source: masked.source, int64: settings.int64, slim: choices.slim },
     { ...choices, overlay: settings.overlay, learnt: earlier?.learnt },
   );
   if (choices.paths && read.document) snapshot.document = maskEchoes(read.document, sent, name);
@@ -146,7 +146,7 @@ export async function refresh(
     asked = { ...target, source, peer: target.peer && { ...target.peer, source: () => source } };
   }
   const read = await readTarget(asked, options);
-  return snapshotOf(read, target, snapshot.own.name, snapshot, snapshot);
+  return snapshotOf(read, target, snapshot.own.name, { ...snapshot, slim: snapshot.own.slim }, snapshot);
 }
 
 /**

@@ -6,6 +6,7 @@ import { type Doc, docComment, propertyKey, safeJson, templateLiteral } from "..
 import { header } from "./header.js";
 import { mcpMembers } from "./mcp-members.js";
 import { clientNames, RUNTIME } from "./names.js";
+import { slimContract } from "./slim-contract.js";
 
 /** For each protocol, the runtime's types that a client extends and that its methods have. */
 const RUNTIME_TYPES: Record<Contract["protocol"], { client: string; method: string }> = {
@@ -112,6 +113,16 @@ export function contractValue({ operations, $defs, ...head }: Contract): string 
   return `/* @__PURE__ */ JSON.parse(${templateLiteral(`{${list(fields, "")}}`)})`;
 }
 
+/** The contract that a client is made from under `--slim`. A bundler then drops the whole one, unless it is imported. */
+function slimDeclaration(whole: Contract, client: string): string {
+  const { contract, depth } = slimContract(whole);
+  const checked = depth === undefined ? "in full" : `through ${depth} references`;
+  return (
+    `/** What the client needs of \`contract\`. Replies are checked ${checked}. */\n` +
+    `const slimContract: ${RUNTIME}.Contract<${client}> = ${contractValue(contract)};\n`
+  );
+}
+
 /** `<name>.ts`: the factory, the client's type, the types of its operations, and the contract. */
 export function clientModule(contract: Contract, types: TypePlan<Operation>): string {
   const declarations = [
@@ -121,13 +132,15 @@ export function clientModule(contract: Contract, types: TypePlan<Operation>): st
   ].filter((declaration) => declaration !== undefined);
   const { factory, client, options } = clientNames(contract.name);
   const parameter = `options${addressOptions(contract).length > 0 ? "" : "?"}: ${options}`;
+  const bound = contract.slim ? "slimContract" : "contract";
   return [
     `${header(`${contract.name}.contract.json`)}import * as ${RUNTIME} from "toolnexus-gen/client/${contract.protocol}";\n`,
     `/** Makes a client of ${contract.name}. It does no I/O until the first call. */\n` +
-      `export function ${factory}(${parameter}): ${client} {\n  return ${RUNTIME}.bind(contract, options);\n}\n`,
+      `export function ${factory}(${parameter}): ${client} {\n  return ${RUNTIME}.bind(${bound}, options);\n}\n`,
     clientInterface(contract, types),
     ...optionTypes(contract),
     ...declarations.map(printDeclaration),
+    ...(contract.slim ? [slimDeclaration(contract, client)] : []),
     `/** What the client is made from. \`mock(contract, handlers)\` makes a fake of it. */\n` +
       `export const contract: ${RUNTIME}.Contract<${client}> = ${contractValue(contract)};\n`,
   ].join("\n");

@@ -22,12 +22,13 @@ export const command = defineCommand({
       help: "How index.ts imports. Default: as the tsconfig can",
     },
     paths: { type: "boolean", help: "Also write <name>.paths.ts, for openapi-fetch" },
+    slim: { type: "boolean", help: "Make an HTTP API's client small, for a browser" },
     verify: { type: "boolean", help: "Type-check the output before writing it" },
   },
   takesCommand: true,
   async run({ values, positionals, rest }) {
     if (positionals.includes("")) throw usageError("A source is empty. If it is a variable, check that it is set.");
-    const { out, config, name, only, paths, verify } = values;
+    const { out, config, name, only, paths, slim, verify } = values;
     const sources = rest.length > 0 ? [...positionals, rest] : positionals;
     const importExtension = values["import-extension"] as ImportExtension | undefined;
     const generated = await generateClients({
@@ -37,6 +38,7 @@ export const command = defineCommand({
       name,
       only,
       paths,
+      slim,
       verify,
       importExtension,
       ...readOptions(values),

@@ -118,6 +118,8 @@ export interface Contract<Client = unknown> {
   requirements?: SecurityRequirement[] | undefined;
   /** Set where every 64-bit integer of a reply is read as a `bigint`. */
   int64?: "bigint" | undefined;
+  /** Set by `--slim`: the generated client is made from a smaller copy of the contract. */
+  slim?: boolean | undefined;
   operations: Operation[];
   /** An MCP server's prompts and resource templates. */
   prompts?: Operation[] | undefined;

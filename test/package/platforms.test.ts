@@ -9,6 +9,7 @@ import { build as vite } from "vite";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { sdkAgent } from "../support/a2a-peers.js";
 import { listen } from "../support/http.js";
+import { linkedApi } from "../support/linked-api.js";
 import { cli, node, project, root } from "../support/project.js";
 
 const LOADED_LATER = /schema-checks[^/]*$/;
@@ -54,6 +55,18 @@ const bundlers = {
   },
 };
 
+const executablePath = process.env.CHROMIUM ?? spawnSync("which", ["chromium"], { encoding: "utf8" }).stdout?.trim();
+
+/** What the page at `url` leaves in its global `result`. */
+async function resultInChromium(url) {
+  const args = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"];
+  const browser = await chromium.launch({ executablePath, args });
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage();
+  await page.goto(url);
+  return page.evaluate("result");
+}
+
 describe.each(Object.keys(bundlers))("bundled by %s", (bundler) => {
   it("an A2A client loads under 36 kB gzipped until it meets a schema, and is under 41 kB as one file", async () => {
     const cwd = project({
@@ -65,7 +78,16 @@ describe.each(Object.keys(bundlers))("bundled by %s", (bundler) => {
     expect(gzipSync(await bundlers[bundler](cwd)).length).toBeLessThan(41_000);
   });
 
-  const executablePath = process.env.CHROMIUM ?? spawnSync("which", ["chromium"], { encoding: "utf8" }).stdout?.trim();
+  it("one call of an API whose schemas are all linked is under 60 kB gzipped with --slim, and twice that without", async () => {
+    const cwd = project({
+      "shop.json": linkedApi(800),
+      "main.ts": 'import { createShopClient } from "./generated/index.js"; globalThis.shop = createShopClient();',
+    });
+    await cli(["shop.json", "--only", "get0"], { cwd });
+    expect(gzipSync(await bundlers[bundler](cwd)).length).toBeGreaterThan(120_000);
+    await cli(["shop.json", "--only", "get0", "--slim"], { cwd });
+    expect(gzipSync(await bundlers[bundler](cwd)).length).toBeLessThan(60_000);
+  });
 
   it.skipIf(!executablePath)(
     "clients of all three kinds call serve() from Chromium, streamed",
@@ -121,17 +143,10 @@ describe.each(Object.keys(bundlers))("bundled by %s", (bundler) => {
           return [...seen, (await createApiClient().ping()).data];
         })();`,
       });
-      expect((await cli([server.url, `${server.url}/mcp`, "api.json"], { cwd })).stderr).toBe("");
+      expect((await cli([server.url, `${server.url}/mcp`, "api.json", "--slim"], { cwd })).stderr).toBe("");
       script = await bundlers[bundler](cwd);
 
-      const browser = await chromium.launch({
-        executablePath,
-        args: ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"],
-      });
-      onTestFinished(() => browser.close());
-      const page = await browser.newPage();
-      await page.goto(site);
-      expect(await page.evaluate("result")).toEqual(["Once a fox ", "going", "had 1,255", { pong: true }]);
+      expect(await resultInChromium(site)).toEqual(["Once a fox ", "going", "had 1,255", { pong: true }]);
     },
   );
 });
