@@ -14,7 +14,15 @@ import type { CookieJar } from "./cookies.js";
 import { sendWith } from "./fetch.js";
 import type { SecurityRequirement } from "./security.js";
 import { tapped } from "./tap.js";
-import type { Auth, Fetch, HeadersFunction, HttpResponse, RequestBody, Send } from "./transport.js";
+import {
+  type Auth,
+  type Fetch,
+  type HeadersFunction,
+  type HttpResponse,
+  isStream,
+  type RequestBody,
+  type Send,
+} from "./transport.js";
 
 /** Who the user is to one peer, and how requests reach it. */
 export interface HttpOptions {
@@ -197,7 +205,7 @@ export class HttpClient {
       const { status } = response;
       if (status === 401 || status === 403) this.#stored = undefined;
       // A stream has been used up, so nothing that would send it again is followed.
-      if (body instanceof ReadableStream && status !== 303) return response;
+      if (isStream(body) && status !== 303) return response;
       if (status === 403 && auth && !scopes) {
         scopes = missingScopes(response);
         if (scopes) {

@@ -1,8 +1,8 @@
 import type { Dispatcher } from "undici";
 import { ConfigError } from "../core/errors.js";
-import { Agent, globalDispatcher, isPlainAgent } from "./undici-internals.js";
+import { globalDispatcher, isPlainAgent, loadAgent } from "./undici-internals.js";
 
-let direct: Dispatcher | undefined;
+let direct: Dispatcher | Promise<Dispatcher> | undefined;
 let proxied: { settings: string; dispatcher: Promise<Dispatcher> } | undefined;
 let settings = "";
 let settingsRead = Number.NEGATIVE_INFINITY;
@@ -32,16 +32,22 @@ async function proxyAgent(settings: string): Promise<Dispatcher> {
   }
 }
 
-/** The dispatcher for the next request: the user's own, else the proxy that the environment names, else direct. */
-export function currentDispatcher(): Dispatcher | Promise<Dispatcher> {
+/** The dispatcher for the next request: the user's own, else the proxy that the environment names, else none. */
+export function chosenDispatcher(): Dispatcher | Promise<Dispatcher> | undefined {
   const global = globalDispatcher();
   const settings = proxySettings();
   // A plain agent is installed by default, and so says nothing about what the user wants.
   if (global && (settings === "" || !isPlainAgent(global))) return global;
-  if (settings === "") {
-    direct ??= new Agent();
-    return direct;
-  }
+  if (settings === "") return undefined;
   if (proxied?.settings !== settings) proxied = { settings, dispatcher: proxyAgent(settings) };
   return proxied.dispatcher;
+}
+
+/** The dispatcher for direct connections. */
+export function directDispatcher(): Dispatcher | Promise<Dispatcher> {
+  direct ??= loadAgent().then((Agent) => {
+    direct = new Agent();
+    return direct;
+  });
+  return direct;
 }

@@ -1,7 +1,7 @@
 import { isNode } from "#platform";
 import { asObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
-import { type Fetch, networkError, type Send } from "./transport.js";
+import { type Fetch, isStream, networkError, type Send } from "./transport.js";
 
 // `fetch` does not say whether a failed request left the machine; these causes show that it did not.
 const NOT_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
@@ -14,7 +14,7 @@ export function sendWith(fetch: Fetch): Send {
     let response: Response;
     try {
       scope.check();
-      const sent = body instanceof ReadableStream ? { body, duplex: "half" } : { body: body ?? null };
+      const sent = isStream(body) ? { body, duplex: "half" } : { body: body ?? null };
       const init = { method, headers, ...sent, redirect: "manual", signal: scope.signal } as RequestInit;
       response = await scope.race(fetch(url.href, init));
       // A browser hides where a redirect leads. It may follow one only for a request with nothing to leak.

@@ -10,6 +10,11 @@ import type { SecurityRequirement, SecurityScheme } from "./security.js";
 /** What a request sends. A stream can be sent only once. */
 export type RequestBody = string | Uint8Array | Blob | ReadableStream<Uint8Array>;
 
+/** Whether a body is a stream. Naming the class loads Node's web streams, which most requests do without. */
+export function isStream(body: RequestBody | undefined): body is ReadableStream<Uint8Array> {
+  return typeof body === "object" && body instanceof ReadableStream;
+}
+
 /** One HTTP request, complete. */
 export interface RawRequest {
   url: URL;

@@ -1,9 +1,20 @@
 // All that rests on parts of undici which it does not document. Each has a test that fails when undici changes it.
 import type { Socket } from "node:net";
-import type { Dispatcher } from "undici";
+import type { Agent, Dispatcher } from "undici";
 
-// The agent alone loads in a tenth of the time of the whole library.
-export { default as Agent } from "undici/lib/dispatcher/agent.js";
+const channels = process.getBuiltinModule("node:diagnostics_channel");
+// OpenTelemetry's instrumentation listens on both, and `learn` on the second.
+const OBSERVED = ["undici:request:create", "undici:request:headers"].map(channels.channel);
+
+/** undici's `Agent`, which alone loads in a tenth of the time of the whole library. */
+export async function loadAgent(): Promise<typeof Agent> {
+  return (await import("undici/lib/dispatcher/agent.js")).default;
+}
+
+/** Whether anything in the process listens to undici's requests, and would miss one that went another way. */
+export function isUndiciObserved(): boolean {
+  return OBSERVED.some((channel) => channel.hasSubscribers);
+}
 
 // Where `setGlobalDispatcher` of every undici version, and Node's own `fetch`, keep theirs.
 const GLOBAL_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
@@ -31,7 +42,7 @@ interface SocketHolder {
 }
 
 let nextHolder: SocketHolder | undefined;
-process.getBuiltinModule("node:diagnostics_channel").subscribe("undici:client:sendHeaders", (message) => {
+channels.subscribe("undici:client:sendHeaders", (message) => {
   if (nextHolder) nextHolder.socket = (message as { socket?: Socket }).socket;
   nextHolder = undefined;
 });

@@ -1,17 +1,8 @@
 // How requests are sent and signed in on Node. `web.ts` exports the same names; both are imported as `#platform/http`.
 import type { ClientCredentialsOptions } from "../oauth/client-credentials.js";
-import type { Auth, Send, StoredAuth } from "../transport.js";
+import type { Auth, StoredAuth } from "../transport.js";
 
-let undici: Send | undefined;
-
-/** Sends one HTTP request, following no redirect. */
-export const send: Send = (request) => {
-  if (undici) return undici(request);
-  return import("../undici.js").then((module) => {
-    undici = module.send;
-    return undici(request);
-  });
-};
+export { send } from "../send.js";
 
 /** The sign-in that `toolnexus-gen login` stored for a peer's URL, if any. */
 export const storedAuth: StoredAuth = async (url) => (await import("../oauth/stored.js")).storedAuth(url);

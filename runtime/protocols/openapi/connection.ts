@@ -8,6 +8,7 @@ import { isSecretName } from "../../core/secrets.js";
 import { VERSION } from "../../core/version.js";
 import { isOk } from "../../http/body.js";
 import { userUrl } from "../../http/client.js";
+import { isStream } from "../../http/transport.js";
 import { operationAccess } from "./access.js";
 import { ReplyChecks } from "./checks.js";
 import { OPENAPI } from "./descriptor.js";
@@ -109,7 +110,7 @@ export function httpConnection(contract: Contract, options: ConnectionOptions): 
       const rule = {
         retries: call.options.retries ?? options.retries ?? RETRIES,
         isIdempotent: isIdempotent(method, { ...headers, ...callHeaders }),
-        canRepeat: () => !hasBegun && !(request.body instanceof ReadableStream),
+        canRepeat: () => !hasBegun && !isStream(request.body),
         timeLeft: () => Math.min(timeout - (performance.now() - started), options.idleTimeout ?? timeout),
       };
       const result = await withRetries(attempt, rule, scope);

@@ -80,13 +80,17 @@ it("cancels a task that the agent names well after the call was aborted", async 
   await expect.poll(() => agent.calls().at(-1)).toMatchObject({ method: expect.stringMatching(/cancel/i) });
 });
 
-it("lets the process end while it listens for that name", async () => {
+it.each([
+  ["node:http", "", "http.client.request.start"],
+  ["undici", 'await fetch("data:,");', "undici:client:sendHeaders"],
+])("lets the process end while it listens for that name, over %s", async (_, setUp, channel) => {
   const agent = await fakeAgent(() => new Promise(() => {}));
   const program = `import { subscribe } from "node:diagnostics_channel";
     import { connect } from "toolnexus-gen";
+    ${setUp}
     const client = await connect("${agent.url}");
     const stop = new AbortController();
-    subscribe("undici:client:sendHeaders", ({ socket }) => {
+    subscribe("${channel}", ({ request, socket = request.socket }) => {
       process.on("exit", () => console.log(socket.destroyed ? "hung up" : "listening"));
       setImmediate(() => stop.abort());
     });

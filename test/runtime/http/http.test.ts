@@ -1,18 +1,70 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { inspect } from "node:util";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
-import { describe, expect, it, vi } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { Scope } from "../../../runtime/core/scope.js";
 import { readText, statusError } from "../../../runtime/http/body.js";
 import { HttpClient } from "../../../runtime/http/client.js";
 import { deadUrl, fakeServer, flood, listen, rejection } from "../../support/http.js";
+import { overEachTransport } from "../../support/transports.js";
 
-describe.each([
-  ["undici", {}],
-  ["fetch", { fetch }],
-])("over %s", (_, transport) => {
+overEachTransport((transport, name) => {
   const open = (home, setup) => new HttpClient(new URL(home), { ...transport, ...setup });
   const ask = (http, url = http.home, more = {}) => http.request({ url: new URL(url), scope: new Scope(), ...more });
   const redirecting = (status, to) => fakeServer((_, response) => response.writeHead(status, { location: to }).end());
+
+  it("is the transport that these tests use", async () => {
+    const started = vi.fn();
+    subscribe("http.client.request.start", started);
+    onTestFinished(() => void unsubscribe("http.client.request.start", started));
+    await ask(open((await fakeServer(() => ({}))).url));
+    expect(started).toHaveBeenCalledTimes(name === "node:http" ? 1 : 0);
+  });
+
+  it.each(["POST", "DELETE"])(
+    "sends the body of a %s in UTF-8 with its length, and headers in Latin-1",
+    async (method) => {
+      const { url, requests } = await fakeServer(() => ({}));
+      await ask(open(url, { headers: { "x-name": "Zoë" } }), url, { method, body: "héllo" });
+      expect(requests).toMatchObject([{ body: "héllo", headers: { "content-length": "6", "x-name": "Zoë" } }]);
+    },
+  );
+
+  it("uses a connection again", async () => {
+    const http = open(await listen((request, response) => response.end(String(request.socket.remotePort))));
+    const ports = new Set();
+    for (let i = 0; i < 6; i++) ports.add(await readText(await ask(http)));
+    expect(ports.size).toBeLessThanOrEqual(2);
+  });
+
+  it("sends nothing of a request that is stopped before it has a connection", async () => {
+    const { url, requests } = await fakeServer(() => ({}));
+    const scope = new Scope();
+    const stopped = rejection(ask(open(url), url, { scope, method: "POST", body: "{}" }));
+    scope.abort();
+    expect((await stopped).code).toBe("aborted");
+    await ask(open(url));
+    expect(requests.map(({ method }) => method)).toEqual(["GET"]);
+  });
+
+  it.each([
+    ["nothing", ""],
+    ["what is not HTTP", "hello\r\n\r\n"],
+    ["another protocol", "HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n"],
+    ["half a body", "HTTP/1.1 200 OK\r\ncontent-length: 4\r\n\r\n{}"],
+    ["a broken chunk", "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\n{}\r\nzz\r\n"],
+  ])("does not know the outcome where a peer answers with %s", async (_, answer) => {
+    const url = await listen(({ socket }) => socket.end(answer));
+    expect(await rejection(ask(open(url)).then(readText))).toMatchObject({
+      code: "connection-lost",
+      outcome: "unknown",
+    });
+  });
+
+  it("reads past early hints, to a body that ends with its connection", async () => {
+    const url = await listen(({ socket }) => socket.end("HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\n\r\nall"));
+    expect(await readText(await ask(open(url)))).toBe("all");
+  });
 
   it("expands variables in headers at each request, and never in a call's own", async () => {
     const { url, requests } = await fakeServer(() => ({}));

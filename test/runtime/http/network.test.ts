@@ -87,8 +87,13 @@ describe.skipIf(spawnSync("openssl", ["version"]).status !== 0)("an agent with a
     return { url, cert };
   }
 
-  it("is refused with the way to trust it", async () => {
-    expect(await call((await secureAgent()).url, {})).toMatch(/Cannot reach.*NODE_EXTRA_CA_CERTS/);
+  it.each([
+    ["node:http", ""],
+    ["undici", 'await fetch("data:,");'],
+  ])("is refused with the way to trust it, and called once it is trusted, over %s", async (_, setUp) => {
+    const { url, cert } = await secureAgent();
+    expect(await call(url, {}, setUp)).toMatch(/Cannot reach.*NODE_EXTRA_CA_CERTS/);
+    expect(await call(url, { NODE_EXTRA_CA_CERTS: cert }, setUp)).toBe("echo: hi");
   });
 
   it("is called through HTTPS_PROXY once it is trusted", async () => {

@@ -1,9 +1,11 @@
 import { expect, it, onTestFinished } from "vitest";
 import { Scope } from "../../../runtime/core/scope.js";
 import { readText } from "../../../runtime/http/body.js";
-import { send } from "../../../runtime/http/undici.js";
-import { Agent, globalDispatcher, isPlainAgent } from "../../../runtime/http/undici-internals.js";
+import { send } from "../../../runtime/http/send.js";
+import { globalDispatcher, isPlainAgent, loadAgent } from "../../../runtime/http/undici-internals.js";
 import { listen } from "../../support/http.js";
+
+const Agent = await loadAgent();
 
 // This goes first, since importing undici would install an agent of its own.
 it("takes the agent that Node's fetch installs for a plain one", async () => {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { collect, rejection } from "../../../support/http.js";
+import { overEachTransport } from "../../../support/transports.js";
 import { endpoint, holding } from "./support.js";
 
 const tick = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] };
@@ -103,10 +104,7 @@ describe("items", () => {
   });
 });
 
-describe.each([
-  ["undici", {}],
-  ["fetch", { fetch }],
-])("over %s", (_, options) => {
+overEachTransport((options) => {
   test.each([
     ["application/jsonl", "keep-alive"],
     ["application/zip", "close"],

@@ -1,9 +1,7 @@
 import type { Socket } from "node:net";
 import type { Transform } from "node:stream";
-import type { Dispatcher } from "undici";
 import type { Ready } from "../core/events.js";
-import { currentDispatcher } from "./dispatcher.js";
-import { type HttpResponse, networkError, type RawRequest, type Send } from "./transport.js";
+import { type HttpResponse, networkError, type RawRequest } from "./transport.js";
 import { captureSocket, stopCapturing } from "./undici-internals.js";
 
 // How long a body that nobody wants may take to end. One that ends in time leaves its connection reusable.
@@ -19,8 +17,9 @@ function decompressor(encoding: string | undefined): Transform | undefined {
 /**
  * One request and its response, as an undici handler. Handlers skip the stream and the signal that `request()`
  * makes for each call, and this form of them is the one that dispatchers of undici 5 to 8 all accept.
+ * `node-http.ts` drives the same handler.
  */
-class ResponseHandler implements HttpResponse {
+export class ResponseHandler implements HttpResponse {
   readonly url: URL;
   status = 0;
   headers: Record<string, string | undefined> = {};
@@ -50,23 +49,28 @@ class ResponseHandler implements HttpResponse {
   }
 
   onConnect(abort: (reason?: Error) => void): void {
+    if (!this.#end) captureSocket(this);
+    this.onSend(abort);
+  }
+
+  /** The request has a connection, and is about to leave. */
+  onSend(abort: (reason?: Error) => void): void {
     this.#abort = abort;
     if (this.#end) abort();
-    else captureSocket(this);
   }
 
   onBodySent(): void {
     this.#request.scope.touch();
   }
 
-  onHeaders(status: number, raw: Buffer[], resume: () => void): boolean {
+  onHeaders(status: number, raw: (Buffer | string)[], resume: () => void): boolean {
     this.#resume = resume;
     stopCapturing(this);
     if (status < 200) return true;
     this.status = status;
     for (let i = 0; i < raw.length; i += 2) {
-      const name = (raw[i] as Buffer).toString("latin1").toLowerCase();
-      const value = (raw[i + 1] as Buffer).toString("latin1");
+      const name = (raw[i] ?? "").toString("latin1").toLowerCase();
+      const value = (raw[i + 1] ?? "").toString("latin1");
       this.headers[name] = Object.hasOwn(this.headers, name) ? `${this.headers[name]}, ${value}` : value;
     }
     const hasBody = status !== 204 && status !== 304 && this.#request.method !== "HEAD";
@@ -156,17 +160,3 @@ class ResponseHandler implements HttpResponse {
     else this.#onEnd?.();
   }
 }
-
-/** Sends one request through undici. */
-export const send: Send = async (request) => {
-  const found = currentDispatcher();
-  const dispatcher = found instanceof Promise ? await found : found;
-  const { url, method, headers, body = null, scope } = request;
-  scope.check();
-  return new Promise((resolve, reject) => {
-    const path = url.pathname + url.search;
-    // The scope keeps the time.
-    const options = { origin: url.origin, path, method, headers, body, headersTimeout: 0, bodyTimeout: 0 };
-    dispatcher.dispatch(options as Dispatcher.DispatchOptions, new ResponseHandler(request, resolve, reject));
-  });
-};
