@@ -85,19 +85,20 @@ export const a2aBlock = () =>
     delegateApprovals: about("Lets callers approve their own tasks' tool calls.", z.boolean()),
   });
 
+const authBlock = () =>
+  z.strictObject({
+    bearer: about('Tokens by id, such as { "ci": "${CI_TOKEN}" }.', z.record(text(), text())),
+    jwt: about("Accepts the JSON Web Tokens of one issuer.", z.strictObject(jwtShape())),
+  });
+
 /** The `serve` block of a config file. */
 export const serveBlock = () =>
   z.strictObject({
     addr: about("Where `toolnexus-gen serve` listens, as HOST:PORT.", text()),
-    auth: about(
-      "Who may call. false lets anyone.",
-      z.union([
-        z.literal(false),
-        z.strictObject({
-          bearer: about('Tokens by caller id, such as { "ci": "${CI_TOKEN}" }.', z.record(text(), text())),
-          jwt: about("Accepts the JSON Web Tokens of one issuer.", z.strictObject(jwtShape())),
-        }),
-      ]),
+    auth: about("Who may call. false lets anyone.", z.union([z.literal(false), authBlock()])),
+    operator: about(
+      "Serves the operator's API and console under /operator/.",
+      z.strictObject({ auth: about("Who may operate the server.", authBlock()) }),
     ),
     ...serverShape(),
   });

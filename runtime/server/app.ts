@@ -21,6 +21,7 @@ import { HttpRefusal } from "./http/refusal.js";
 import { cleanPath, firstOf, getRoute, isUnder, type RouteMatcher, userRoutes } from "./http/routes.js";
 import { RequestLoad, Traffic } from "./http/traffic.js";
 import { type McpTransports, openMcp } from "./mcp/build.js";
+import { operatorRoutes } from "./operator/mount.js";
 import type { ServerControls } from "./options.js";
 import type { ServerSettings } from "./settings.js";
 
@@ -70,6 +71,7 @@ export class HttpApp {
     this.#match = firstOf([
       own?.exact,
       this.#mcp && mcpRoute(this.#mcp, bodies),
+      settings.operator && operatorRoutes({ toolkit, settings, bodies, service: this.#tasks }),
       agent?.routes,
       settings.health ? this.#healthRoutes() : undefined,
       resourceMetadata(settings),

@@ -9,6 +9,7 @@ export type {
   Authenticate,
   HandlerOptions,
   IncomingRequest,
+  OperatorOptions,
   RouteHandler,
   Routes,
   ServedSecurity,

@@ -65,6 +65,14 @@ export interface Authenticate {
   (request: IncomingRequest): Identity | Promise<Identity>;
   /** What the function checks, which is the default of the option `security`. */
   security?: ServedSecurity | undefined;
+  /** @internal The digests of the fixed tokens that it accepts. */
+  digests?: string[] | undefined;
+}
+
+/** The operator's API and console, under `/operator/`. */
+export interface OperatorOptions {
+  /** Who may operate the server. These must be other credentials than any caller's. */
+  auth: Authenticate;
 }
 
 /** Answers a request on one of your own routes. It reads the body itself. */
@@ -96,6 +104,8 @@ export interface ServeOptions {
   auth?: Authenticate | false | undefined;
   /** The credentials that the card and a 401 ask for. Default: those that `auth` declares, else a bearer token. */
   security?: ServedSecurity | undefined;
+  /** Serves the operator's API and console. `false` leaves them off where the config has them. */
+  operator?: OperatorOptions | false | undefined;
   routes?: Routes | undefined;
   /** The server's public address, where callers reach it by another than it listens on. Default: `a2a.url`. */
   url?: string | undefined;

@@ -21,13 +21,14 @@ import { jwtAuth } from "./auth/jwt.js";
 import { isWildcard, parseAuthority } from "./http/address.js";
 import { REQUEST_TIMEOUT_MS } from "./http/exchange.js";
 import type { McpProfile } from "./mcp/types.js";
-import type { A2AProfile, Authenticate, ServedSecurity, ServeOptions } from "./options.js";
+import type { A2AProfile, Authenticate, OperatorOptions, ServedSecurity, ServeOptions } from "./options.js";
 
 /** A server's options, checked, with their defaults. */
 export interface ServerSettings
   extends Pick<ServeOptions, "client" | "onTask" | "onCall" | "auth" | "routes" | "health" | "trustProxy"> {
   a2a: A2AProfile | undefined;
   mcp: McpProfile | undefined;
+  operator: Partial<OperatorOptions> | undefined;
   /** Set exactly where `auth` is a function. */
   security: ServedSecurity | undefined;
   url: URL | undefined;
@@ -50,6 +51,7 @@ const CODE_OPTIONS: OptionTable<Omit<ServeOptions, keyof ReturnType<typeof serve
   a2a: "any",
   mcp: "any",
   auth: "any",
+  operator: "any",
   routes: "any",
   onTask: "function",
   onCall: "function",
@@ -94,14 +96,32 @@ function origin(written: string): string {
   );
 }
 
-function configuredAuth(block: ServeConfig["auth"]): Authenticate | false | undefined {
+function configuredAuth(block: ServeConfig["auth"], what: string): Authenticate | false | undefined {
   if (!block) return block;
   const bearer = block.bearer && bearerAuth(block.bearer);
   const jwt = block.jwt && jwtAuth(block.jwt);
-  if (!bearer && !jwt) throw new ConfigError("config", '"serve.auth" needs "bearer" or "jwt", or to be false.');
+  if (!bearer && !jwt) throw new ConfigError("config", `"${what}" needs "bearer" or "jwt".`);
   if (!bearer || !jwt) return bearer ?? jwt;
   const either: Authenticate = (request) => bearer(request) ?? jwt(request);
-  return Object.assign(either, { security: jwt.security });
+  return Object.assign(either, { security: jwt.security, digests: bearer.digests });
+}
+
+/** The `operator` option, from the one in code or else the config's. `callers` is the server's own `auth`. */
+function operatorOptions(
+  given: ServeOptions["operator"],
+  block: ServeConfig["operator"],
+  callers: ServeOptions["auth"],
+): OperatorOptions | undefined {
+  if (given === false || (given ?? block) === undefined) return undefined;
+  checkOptions(given ?? {}, { auth: "any" }, '"operator"');
+  const auth = given?.auth ?? configuredAuth(block?.auth, "serve.operator.auth");
+  if (typeof auth !== "function") {
+    throw new ConfigError("usage", '"operator" needs an "auth" of its own: bearerAuth(), jwtAuth() or a function.');
+  }
+  if (callers && (auth === callers || auth.digests?.some((digest) => callers.digests?.includes(digest)))) {
+    throw new ConfigError("usage", '"operator.auth" accepts a caller\'s credentials. Give operators their own.');
+  }
+  return { auth };
 }
 
 /** @internal Tells the operator of faults, through `onError` or the toolkit's log, without the toolkit's secrets. */
@@ -146,7 +166,7 @@ export function readSettings(
 ): ServerSettings {
   const { config } = toolkit;
   checkAll(given, serverShape(), { ...CODE_OPTIONS, ...more }, what);
-  const auth = given.auth === undefined ? configuredAuth(config.serve?.auth) : given.auth;
+  const auth = given.auth === undefined ? configuredAuth(config.serve?.auth, "serve.auth") : given.auth;
   if (auth !== undefined && auth !== false && typeof auth !== "function") {
     throw new ConfigError("usage", `"auth" of ${what} must be a function, such as bearerAuth(tokens), or false.`);
   }
@@ -162,6 +182,7 @@ export function readSettings(
     a2a,
     mcp: (given.mcp ?? config.mcpServer) ? { ...config.mcpServer, ...defined(given.mcp || {}) } : undefined,
     auth,
+    operator: operatorOptions(given.operator, config.serve?.operator, auth),
     security: auth ? (options.security ?? auth.security ?? { type: "bearer" }) : undefined,
     url,
     ownHosts: [url, agentUrl].flatMap((address) => address?.hostname ?? []),

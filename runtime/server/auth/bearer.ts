@@ -37,5 +37,6 @@ export function bearerAuth(tokens: Record<string, string | undefined>): Authenti
     return token && callers.get(hash("sha256", token));
   };
   check.security = { type: "bearer" };
+  check.digests = [...callers.keys()];
   return check;
 }

@@ -1,0 +1,17 @@
+import { identify } from "../auth/authenticate.js";
+import { header, type RoutedExchange } from "../http/exchange.js";
+import { HttpRefusal } from "../http/refusal.js";
+
+/** Gives the id of the operator who sent a request, or throws a 401 or a 403. */
+export async function identifyOperator(exchange: RoutedExchange): Promise<string> {
+  // A browser sends no Origin with a link, an image or a script, but may send cookies or a password that it has kept.
+  if (/^(cross|same)-site$/.test(header(exchange.request, "sec-fetch-site") ?? "")) {
+    throw new HttpRefusal("FORBIDDEN", "Pages of another origin may not use the operator's API.");
+  }
+  const auth = exchange.settings.operator?.auth;
+  if (!auth) throw new HttpRefusal("UNAUTHENTICATED", "This server needs valid credentials.");
+  // A copy, so that nothing takes the operator for a caller.
+  const asked = { ...exchange };
+  await identify(asked, auth, auth.security?.type === "oauth2" || !auth.security ? { type: "bearer" } : auth.security);
+  return asked.caller?.id ?? "";
+}
