@@ -1,6 +1,7 @@
 import type { Operation, Protocol } from "../../client/contract.js";
 import { keepLearnt } from "../../client/learnt.js";
 import { otherNames } from "../../client/names.js";
+import type { PeerClient } from "../../client/peer-client.js";
 import { safeToolName } from "../../client/tool-names.js";
 import { overlayOperation } from "../../config/overlay.js";
 import { ToolnexusError } from "../../core/errors.js";
@@ -19,6 +20,7 @@ import {
   type PeerContext,
   type PeerSpec,
 } from "./peer.js";
+import { probe } from "./probe.js";
 import type { Owner, Registry } from "./registry.js";
 import type { Upstream } from "./upstream.js";
 
@@ -37,6 +39,16 @@ export interface PeerStatus {
   warnings: string[];
 }
 
+/** A peer's status, with what its operator needs besides. It holds no secret. */
+export interface PeerHealth extends PeerStatus {
+  /** Its URL without credentials or query, its file, or the program that it is. */
+  address: string;
+  /** Its latest failure, which is kept after it has recovered. Times are ISO 8601. */
+  lastError?: { message: string; at: string } | undefined;
+  /** When it was last connected to or checked. */
+  checkedAt?: string | undefined;
+}
+
 interface ToolkitPeer extends Owner {
   spec: PeerSpec;
   opened?: OpenPeer;
@@ -45,6 +57,10 @@ interface ToolkitPeer extends Owner {
   lost?: string | undefined;
   tools: string[];
   retry?: NodeJS.Timeout;
+  lastError?: { error: unknown; at: string };
+  checkedAt?: string;
+  /** The check or the retry that is under way. */
+  checking?: Promise<void> | undefined;
 }
 
 // What a proxy answers for a server that is gone.
@@ -56,6 +72,17 @@ function toolkitPeer(spec: PeerSpec): ToolkitPeer {
   const address = sourceLabel(spec.portable);
   const label = `the ${PROTOCOLS[spec.protocol].peerNoun} ${spec.name === undefined ? `at ${address}` : `"${oneLine(spec.name)}"`}`;
   return { spec, label, tools: [] };
+}
+
+const shownName = ({ opened, spec }: ToolkitPeer) =>
+  opened?.client.contract.name ?? spec.name ?? sourceLabel(spec.portable);
+
+/** Why a peer cannot be called, which is then its latest failure too. */
+function noteError(member: ToolkitPeer): unknown {
+  const error = member.error ?? member.lost ?? member.opened?.client.connection.lost?.();
+  if (error !== undefined && error !== member.lastError?.error)
+    member.lastError = { error, at: new Date().toISOString() };
+  return error;
 }
 
 /** The peers of a toolkit: connects to them, keeps their tools current, and closes them. */
@@ -94,18 +121,43 @@ export class Peers {
   }
 
   status(): PeerStatus[] {
-    return Array.from(this.#peers, ({ spec, opened, lost, error: openError, tools }) => {
-      const error = openError ?? lost ?? opened?.client.connection.lost?.();
+    return this.health().map(({ address, lastError, checkedAt, ...status }) => status);
+  }
+
+  /** How each peer stands, as far as is known. It does no I/O. */
+  health(): PeerHealth[] {
+    const { secrets } = this.#registry.policy;
+    const shown = (error: unknown) => secrets.redactMessage(messageOf(error));
+    return Array.from(this.#peers, (member) => {
+      const error = noteError(member);
+      const { spec, opened, tools, lastError, checkedAt } = member;
       const state = opened && error === undefined ? "connected" : "failed";
       return {
-        name: opened?.client.contract.name ?? spec.name ?? sourceLabel(spec.portable),
+        name: shownName(member),
         protocol: spec.protocol,
         state: spec.enabled ? state : "disabled",
         tools: [...tools],
-        ...(error !== undefined && { error: this.#registry.policy.secrets.redactMessage(messageOf(error)) }),
+        ...(error !== undefined && { error: shown(error) }),
         warnings: [...(opened?.warnings ?? [])],
+        address: secrets.redactMessage(sourceLabel(spec.portable)),
+        lastError: lastError && { message: shown(lastError.error), at: lastError.at },
+        checkedAt,
       };
     });
+  }
+
+  /** Contacts the peer of this name, or connects to it if it never has been, and gives how it then stands. */
+  async check(name: string): Promise<PeerHealth | undefined> {
+    const member = [...this.#peers].find((peer) => shownName(peer) === name);
+    if (!member) return undefined;
+    // One that is disabled, or still being added, has never been tried.
+    if (member.checkedAt) await this.#check(member);
+    return this.health()[[...this.#peers].indexOf(member)];
+  }
+
+  /** The client behind the tools of the peer of this name. */
+  client(name: string): PeerClient | undefined {
+    return [...this.#peers].find((peer) => shownName(peer) === name)?.opened?.client;
   }
 
   /** The MCP servers that have connected. */
@@ -185,7 +237,11 @@ export class Peers {
       .catch((error) => {
         member.error = error;
       })
-      .finally(() => this.#opening.delete(opening));
+      .finally(() => {
+        this.#opening.delete(opening);
+        member.checkedAt = new Date().toISOString();
+        noteError(member);
+      });
     this.#opening.add(opening);
     return opening;
   }
@@ -213,13 +269,18 @@ export class Peers {
       const result = await tool.execute(args, options);
       const { code, outcome, status } = result.isError ? result.metadata : ({} as Record<string, unknown>);
       if (code === "unreachable" || code === "connection-lost" || GATEWAY_FAULTS.includes(status)) {
-        const isNews = member.lost === undefined;
-        member.lost = oneLine(result.output, 1000);
-        if (isNews) this.#log.report(`The toolkit has lost ${member.label}: ${member.lost}`);
+        this.#lose(member, result.output);
       } else if (code === undefined || outcome === "answered") member.lost = undefined;
       return result;
     };
     return { ...tool, execute };
+  }
+
+  #lose(member: ToolkitPeer, why: string): void {
+    const isNews = member.lost === undefined;
+    member.lost = oneLine(why, 1000);
+    member.lastError = { error: member.lost, at: new Date().toISOString() };
+    if (isNews) this.#log.report(`The toolkit has lost ${member.label}: ${member.lost}`);
   }
 
   /** A running toolkit is not stopped by a peer's change, and a name that is in use is never taken over. */
@@ -241,17 +302,40 @@ export class Peers {
     if (member.spec.portable.url === undefined || !isTransient(member.error) || this.#registry.policy.life.reason)
       return;
     member.retry = setTimeout(async () => {
-      await this.#open(member);
-      if (!member.opened) return this.#retry(member, Math.min(ms * 2, LAST_RETRY_MS));
-      if (this.#registry.policy.life.reason) return;
-      try {
-        this.#join(member);
-      } catch (error) {
-        await this.#disconnect(member);
-        Object.assign(member, { opened: undefined, error, tools: [] });
-        this.#log.report(`The toolkit goes on without ${member.label}: ${messageOf(error)}`);
-      }
+      if (!member.opened) await this.#check(member);
+      if (!member.opened) this.#retry(member, Math.min(ms * 2, LAST_RETRY_MS));
     }, ms).unref();
+  }
+
+  /** Those who ask at the same time share one try, so that a peer never gets two connections. */
+  #check(member: ToolkitPeer): Promise<void> {
+    member.checking ??= (member.opened ? this.#probe(member, member.opened) : this.#openLate(member)).finally(() => {
+      member.checking = undefined;
+    });
+    return member.checking;
+  }
+
+  async #probe(member: ToolkitPeer, { client }: OpenPeer): Promise<void> {
+    noteError(member);
+    try {
+      await probe(client, member.spec.connectTimeout);
+      member.lost = undefined;
+    } catch (error) {
+      this.#lose(member, messageOf(error));
+    }
+    member.checkedAt = new Date().toISOString();
+  }
+
+  async #openLate(member: ToolkitPeer): Promise<void> {
+    await this.#open(member);
+    if (!member.opened || this.#registry.policy.life.reason) return;
+    try {
+      this.#join(member);
+    } catch (error) {
+      await this.#disconnect(member);
+      Object.assign(member, { opened: undefined, error, tools: [] });
+      this.#log.report(`The toolkit goes on without ${member.label}: ${messageOf(error)}`);
+    }
   }
 
   async #drop(member: ToolkitPeer): Promise<void> {
