@@ -65,9 +65,18 @@ const EVERY_RUN = [
   /^\0node:/,
   /runtime.(core|protocols.(discovery|a2a)).(?!lock|connect\.)/,
   /runtime.(schema.(walk|normalize|validate)|client.names|config.find|protocols.(registry|\w+.(loader|descriptor)))/,
-  /runtime.http.(?!undici|dispatcher|oauth.client-credentials)/,
+  /runtime.http.(?!oauth.client-credentials)/,
   /generator.(commands.generate|print|output|peers)\.ts/,
 ];
+// The same goes for what every client needs before its first call, and for what every A2A client does.
+const libraryOutput: OutputOptions = {
+  codeSplitting: {
+    groups: [
+      { name: "client", test: /^\0rolldown|runtime.(client.(bind|access)|http.oauth.(stored|client-credentials))\.ts/ },
+      { name: "a2a", test: /runtime.protocols.a2a.connection\.ts/ },
+    ],
+  },
+};
 const commandOutput: OutputOptions = {
   minify: { mangle: false },
   codeSplitting: { groups: [{ name: "base", test: (id) => EVERY_RUN.some((pattern) => pattern.test(id)) }] },
@@ -99,7 +108,7 @@ if (process.argv.includes("--clean")) rmSync("dist", { recursive: true, force: t
 
 const inputs = await Promise.all([
   writeDeclarations(typedEntries, isInstalled),
-  bundle("node", library, forNode()),
+  bundle("node", library, { ...forNode(), output: libraryOutput }),
   bundle("cjs", library, { ...forNode(), output: commonJsOutput }),
   bundle("cli", { main: "generator/main.ts" }, { ...forNode(), output: commandOutput }),
   bundle("web", clients, forWeb),
