@@ -16,8 +16,8 @@ export interface Row {
   beside?: string;
   theirs?: number;
   higher?: boolean;
-  /** At least `times` better than theirs, at most `plus` more than theirs, or `under` a fixed figure. */
-  goal?: { times: number } | { plus: number } | { under: number };
+  /** At least `times` better than theirs, at most `plus` more than theirs, or `under` or `over` a fixed figure. */
+  goal?: { times: number } | { plus: number } | { under: number } | { over: number };
 }
 
 /** The repository, and the built command in it. */

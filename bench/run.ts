@@ -23,7 +23,9 @@ function line({ work, unit, ours, beside, theirs, higher, goal }: Row): string {
         ? [`${goal.times}x`, (ratio ?? 0) >= goal.times]
         : "plus" in goal
           ? [`at most ${goal.plus} more`, ours <= (theirs ?? 0) + goal.plus]
-          : [`under ${goal.under}`, ours < goal.under];
+          : "over" in goal
+            ? [`at least ${goal.over}`, ours >= goal.over]
+            : [`under ${goal.under}`, ours < goal.under];
     verdict = `${words}: ${met ? "met" : "**not met**"}`;
   }
   const cells = [work, `${figure(ours)} ${unit}`, beside, theirs === undefined ? "" : `${figure(theirs)} ${unit}`];

@@ -1,10 +1,9 @@
 // Durable tasks: how throughput grows with nodes, what we cost over bare BullMQ, and a file store that is full of tasks.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
+import { FileTaskStore, type StoredTask } from "toolnexus-gen";
 import { Pool } from "undici";
 import { hasRedis, startRedis } from "../../test/support/redis.ts";
 import { interleave, median, quick, type Row, repeat, scratch, startWorker } from "../harness.ts";
@@ -118,25 +117,35 @@ async function emptyTasks(url: string): Promise<Row[]> {
   ];
 }
 
+/** A folder with `count` copies of `task`, each under ids of its own. */
+async function folderOf(count: number, task: StoredTask): Promise<string> {
+  const dir = scratch();
+  const store = new FileTaskStore(dir);
+  await store.open();
+  await repeat(count, 256, () => {
+    const history = task.history.map((message) => ({ ...message, messageId: randomUUID() }));
+    return store.save({ ...task, id: randomUUID(), contextId: randomUUID(), history });
+  });
+  await store.close();
+  return dir;
+}
+
 async function fileStore(): Promise<Row[]> {
   const dir = scratch();
   const writer = await startNode("ours", `file:${dir}`, "file");
-  const written = quick ? 100 : 1000;
-  const perSecond = await overHttp([writer], written, 0);
+  const count = quick ? 500 : 10_000;
+  // A round fills dozens of segments, so its time includes their compaction.
+  const rates = await interleave({ ours: () => overHttp([writer], count, 0) });
   await writer.stop();
-  const rows: Row[] = [{ work: "File store, empty tasks", unit: "tasks/s", ours: perSecond, higher: true }];
+  const row = { work: "File store, empty tasks", unit: "tasks/s", ours: rates.ours, higher: true };
+  const rows: Row[] = [{ ...row, goal: { over: 2500 } }];
 
-  // Copies of a real task under new ids fill the folder in seconds.
-  const name = readdirSync(dir).find((file) => file.includes(".completed.")) as string;
-  const [id = "", text] = [name.split(".")[0], readFileSync(join(dir, name), "utf8")];
-  let stored = written;
+  const reader = new FileTaskStore(dir);
+  const { places } = await reader.list("", { limit: 1 });
+  const task = await reader.get(places[0]?.id ?? "");
+  assert(task);
   for (const size of quick ? [1000] : [10_000, 100_000]) {
-    for (; stored < size; stored++) {
-      const copy = randomUUID();
-      const renamed = name.replace(id, copy).replace(/.{12}(?=\.\d+\.json$)/, copy.slice(-12));
-      writeFileSync(join(dir, renamed), text.replaceAll(id, copy));
-    }
-    const node = await startNode("ours", `file:${dir}`, "file");
+    const node = await startNode("ours", `file:${await folderOf(size, task)}`, "file");
     const lists: number[] = [];
     for (let i = 0; i < 5; i++) {
       const started = performance.now();

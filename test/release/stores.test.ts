@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { createConnection } from "node:net";
 import { join } from "node:path";
 import { Redis } from "ioredis";
-import { FileConversationStore } from "toolnexus-gen";
+import { FileConversationStore, FileTaskStore } from "toolnexus-gen";
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { fakeServer } from "../support/http.js";
@@ -57,6 +57,26 @@ describe.each(releases)("what $name stored", (release) => {
   it("tasks in files are read, listed and taken to their ends", async () => {
     setClock(release);
     await finishTasks(`file:${copyOf(release, "tasks")}`, release.tasks.file);
+  });
+
+  it("a task moves to the log when it is next saved, and a crash before its file is deleted does no harm", async () => {
+    setClock(release);
+    const dir = copyOf(release, "tasks");
+    const reopen = async (work) => {
+      const store = new FileTaskStore(dir);
+      await store.open();
+      return work(store).finally(() => store.close());
+    };
+    const filesOf = (tasks) => readdirSync(dir).filter((name) => tasks.some(({ id }) => name.startsWith(id)));
+    const moved = await reopen(async (store) => {
+      const tasks = (await store.unfinished()).map((task) => ({ ...task, revision: task.revision + 1 }));
+      for (const task of tasks) await store.save(task);
+      return tasks;
+    });
+    expect([moved.length, filesOf(moved)]).toEqual([7, []]);
+    cpSync(join(release.dir, "tasks"), dir, { recursive: true });
+    expect(await reopen((store) => store.unfinished())).toEqual(moved);
+    await reopen(async () => await expect.poll(() => filesOf(moved)).toEqual([]));
   });
 
   it.skipIf(!withRedis)("tasks in Redis are read, listed and taken to their ends", async () => {

@@ -1,16 +1,18 @@
-// A task's file name holds all that it is looked up by. One listing of the folder is then the whole index: no file is
-// read at the start, and there is no index file to lose or to fall out of step.
+// A task's file name holds all that it is looked up by, and a record in the log begins with the same name. No task is
+// parsed at the start, and there is no index file to lose or to fall out of step.
 
 import { TASK_STATES, type TaskState } from "../../client/task-state.js";
+import type { LogRecord } from "./file-segment.js";
 import type { StoredTask } from "./store.js";
 import { entryOf, type IndexEntry } from "./task-index.js";
 
-/** The file of one revision of a task. */
+/** The file of one revision of a task, or its record in the log. */
 export interface TaskFile {
   name: string;
   revision: number;
   /** Its size, or 0 where its name does not say. */
   bytes: number;
+  record: LogRecord | undefined;
 }
 
 const NAME =
@@ -18,9 +20,17 @@ const NAME =
 /** In the name of a task that is `undelivered`. The name decides, so that a large file need not be written again. */
 export const DUE = ".due";
 
+/** The version of a folder's layout. Version 1 has no log. */
+export const FOLDER_FORMAT = 2;
+/**
+ * Holds that version. It is named like a running task, so a release with another layout reads it at its start, and
+ * refuses the folder rather than miss its tasks.
+ */
+export const FORMAT_FILE = `format.${FOLDER_FORMAT}.working.0.${"0".repeat(48)}.json`;
+
 /** What stands for a caller's text in a file name. */
 export function digest(text: string): string {
-  return process.getBuiltinModule("node:crypto").createHash("sha256").update(text).digest("hex").slice(0, 16);
+  return process.getBuiltinModule("node:crypto").hash("sha256", text).slice(0, 16);
 }
 
 /** What stands for a task's id in a file name: the id itself, where every file system keeps it as it is. */
@@ -45,7 +55,7 @@ export function readName(name: string): IndexEntry<TaskFile> | undefined {
   if (!match) return undefined;
   const [whole, id, revision, state, at, owner, contextId, messageId, bytes = 0] = match;
   if (!TASK_STATES.includes(state)) return undefined;
-  const body = { name: whole, revision: Number(revision), bytes: Number(bytes) };
+  const body = { name: whole, revision: Number(revision), bytes: Number(bytes), record: undefined };
   return {
     id,
     at: Number(at),
@@ -60,7 +70,7 @@ export function readName(name: string): IndexEntry<TaskFile> | undefined {
   };
 }
 
-/** Which of two files of one task counts. */
+/** Whether `a` is a later revision of a task than `b`. */
 export function isNewer(a: IndexEntry<TaskFile>, b: IndexEntry<TaskFile>): boolean {
   return a.body.revision === b.body.revision ? a.at > b.at : a.body.revision > b.body.revision;
 }

@@ -1,16 +1,21 @@
-import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { appendFile, mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { ConfigError, ToolnexusError } from "../../core/errors.js";
-import { isMissing, UNFINISHED, writeAtomic } from "../../core/files.js";
+import { isMissing, syncFolder, writeAtomic } from "../../core/files.js";
 import { isObject, stringifyJson, tryJson } from "../../core/json.js";
 import { KeyedMutex } from "../../core/keyed-mutex.js";
 import { type FileLock, lockFile } from "../../core/lock.js";
 import { Log } from "../../core/log.js";
 import { heapFor } from "../../core/memory.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
+import { messageOf } from "../../core/text.js";
 import { FileConversationStore } from "../../loop/conversations/file.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
-import { DUE, digest, fileEntry, fileId, isNewer, readName, type TaskFile } from "./file-names.js";
+import { LogWriter } from "./file-log.js";
+import { DUE, digest, FOLDER_FORMAT, FORMAT_FILE, fileEntry, fileId, type TaskFile } from "./file-names.js";
+import { scanFolder } from "./file-scan.js";
+import { type LogRecord, lineOf } from "./file-segment.js";
 import { maxServedConversation } from "./memory-conversations.js";
 import {
   checkFormat,
@@ -37,7 +42,9 @@ const OPTIONS: OptionTable<FileTaskStoreOptions> = { maxAge: "positive", maxTask
 
 const MAX_TASKS = 250_000;
 /** About what a task holds of the heap in the index. */
-const ENTRY_BYTES = 600;
+const ENTRY_BYTES = 700;
+/** A larger task has a file of its own, which is neither read at the start nor copied by compaction. */
+const MAX_RECORD_BYTES = 16 * 1024;
 
 /** How many files are read ahead at the start. Their bytes are outside the heap until each is parsed. */
 const READ_AHEAD = 8;
@@ -47,8 +54,7 @@ function isTask(value: unknown): value is StoredTask {
 }
 
 /**
- * Keeps tasks and conversations in a folder, one file for each, so that they outlast the process. One server uses a
- * folder at a time.
+ * Keeps tasks and conversations in a folder, so that they outlast the process. One server uses a folder at a time.
  */
 export class FileTaskStore implements TaskStore {
   readonly conversations: ConversationStore;
@@ -65,6 +71,9 @@ export class FileTaskStore implements TaskStore {
   readonly #saves = new KeyedMutex();
   #index: Promise<TaskIndex<TaskFile>> | undefined;
   #lock: FileLock | undefined;
+  /** Only the server that has the folder appends to its log. */
+  #writer: LogWriter | undefined;
+  #formatStored: Promise<void> | undefined;
   #lost = false;
   #deleting: Promise<unknown> = Promise.resolve();
 
@@ -97,11 +106,15 @@ export class FileTaskStore implements TaskStore {
     // Two servers on one folder would each run its tasks.
     this.#lock = await lockFile(join(this.#dir, "server.lock"), { refusal: inUse, onLost: () => this.#lose() });
     this.#lost = false;
+    this.#writer = new LogWriter(this.#dir, () => this.#checkLock(), this.log);
     this.#index = undefined;
     await this.#current();
   }
 
   async close(): Promise<void> {
+    const writer = this.#writer;
+    this.#writer = undefined;
+    await writer?.close();
     const lock = this.#lock;
     this.#lock = undefined;
     await this.#deleting;
@@ -124,16 +137,32 @@ export class FileTaskStore implements TaskStore {
     // As bytes, it waits for the disk outside the heap.
     const bytes = Buffer.from(stringifyJson(task));
     const entry = fileEntry(task, bytes.length);
-    // Each save deletes the file of the one before, so two of one task must not overlap.
+    // Each save removes the one before, so two of one task must not overlap.
     const leave = await this.#saves.enter(entry.id);
     try {
       await this.#current();
-      this.#checkLock();
-      // Checked again at the last moment, since this process may have been frozen while it wrote.
-      await writeAtomic(join(this.#dir, entry.body.name), bytes, () => this.#checkLock());
-      const old = (await this.#current()).put(entry, bytes.length);
-      if (old && old.body.name !== entry.body.name) await this.#remove(old.body.name);
+      await this.#write(entry.body, bytes);
+      const old = (await this.#current()).put(entry, bytes.length)?.body;
+      if (old && (old.record || entry.body.record || old.name !== entry.body.name)) await this.#remove(old);
       await this.#current();
+    } finally {
+      leave();
+    }
+  }
+
+  /** Resolves once no revision of the task is left on the disk. */
+  async delete(id: string): Promise<void> {
+    const leave = await this.#saves.enter(fileId(id));
+    try {
+      const index = await this.#current();
+      const entry = index.get(fileId(id));
+      this.#checkLock();
+      // Earlier revisions go first, or a crash could bring one back.
+      await this.#deleting;
+      if (entry?.body.record) this.#erase(entry.body.record);
+      else if (entry) await rm(join(this.#dir, entry.body.name), { force: true });
+      if (entry && index.get(entry.id) === entry) index.delete(entry);
+      await (this.#writer?.tidy() ?? entry?.body.record?.segment.sync() ?? syncFolder(this.#dir));
     } finally {
       leave();
     }
@@ -169,6 +198,27 @@ export class FileTaskStore implements TaskStore {
     }
   }
 
+  async #write(file: TaskFile, bytes: Buffer): Promise<void> {
+    this.#formatStored ??= this.#storeFormat().catch((error) => {
+      this.#formatStored = undefined;
+      throw error;
+    });
+    await this.#formatStored;
+    if (this.#writer && bytes.length <= MAX_RECORD_BYTES) {
+      file.record = await this.#writer.append(lineOf(file.name, bytes));
+      return;
+    }
+    this.#checkLock();
+    // Checked again at the last moment, since this process may have been frozen while it wrote.
+    await writeAtomic(join(this.#dir, file.name), bytes, () => this.#checkLock());
+  }
+
+  /** Not before the first write, so that a folder on a full disk can be opened. */
+  async #storeFormat(): Promise<void> {
+    const path = join(this.#dir, FORMAT_FILE);
+    if (!existsSync(path)) await writeAtomic(path, stringifyJson({ format: FOLDER_FORMAT }));
+  }
+
   /** Throws once the folder is another server's. */
   #checkLock(): void {
     if (this.#lock && !this.#lock.isHeld()) this.#lose();
@@ -194,7 +244,11 @@ export class FileTaskStore implements TaskStore {
       if (!entry?.undelivered) return;
       const name = entry.body.name.replace(DUE, "");
       this.#checkLock();
-      await rename(join(this.#dir, entry.body.name), join(this.#dir, name));
+      const { record } = entry.body;
+      if (record) {
+        record.markDelivered();
+        this.#writer?.changed(record.segment);
+      } else await rename(join(this.#dir, entry.body.name), join(this.#dir, name));
       index.put({ ...entry, undelivered: false, body: { ...entry.body, name } }, entry.body.bytes);
       await this.#current();
     } finally {
@@ -208,29 +262,22 @@ export class FileTaskStore implements TaskStore {
     const index = await this.#index;
     const oldest = Date.now() - this.#maxAge;
     for (let entry = index.evict(oldest); entry; entry = index.evict(oldest)) {
-      this.#discard(entry.body.name);
+      this.#discard(entry.body);
     }
     return index;
   }
 
   async #scan(): Promise<TaskIndex<TaskFile>> {
     await mkdir(this.#dir, { recursive: true, mode: 0o700 });
-    const latest = new Map<string, IndexEntry<TaskFile>>();
-    for (const name of await readdir(this.#dir)) {
-      const entry = readName(name);
-      if (entry && name.endsWith(UNFINISHED)) this.#discard(name);
-      if (entry?.body.name !== name) continue;
-      // A crash between writing one revision and deleting the last leaves both.
-      const other = latest.get(entry.id);
-      const newer = !other || isNewer(entry, other);
-      if (newer) latest.set(entry.id, entry);
-      if (other) this.#discard((newer ? other : entry).body.name);
-    }
+    const { entries, leftovers, segments, damaged } = await scanFolder(this.#dir);
+    await this.#writer?.adopt(segments);
+    for (const file of leftovers) this.#discard(file);
+    for (const record of damaged) await this.#setAside(record);
     // A small heap keeps the folder from growing, and is no reason to delete what is there.
-    const room = Math.max(latest.size, Math.floor(heapFor("index") / ENTRY_BYTES));
+    const room = Math.max(entries.length, Math.floor(heapFor("index") / ENTRY_BYTES));
     const maxCount = this.#maxTasks ?? Math.min(MAX_TASKS, room);
     const index = new TaskIndex<TaskFile>({ maxCount, maxBytes: this.#maxBytes });
-    for (const entry of [...latest.values()].sort((a, b) => a.at - b.at)) index.put(entry, entry.body.bytes);
+    for (const entry of entries) index.put(entry, entry.body.bytes);
     return index;
   }
 
@@ -239,6 +286,7 @@ export class FileTaskStore implements TaskStore {
   }
 
   #bytesOf({ body }: IndexEntry<TaskFile>): Promise<Buffer | undefined> {
+    if (body.record) return body.record.json();
     return readFile(join(this.#dir, body.name)).catch((error) => {
       if (!isMissing(error)) throw error;
       return undefined;
@@ -246,7 +294,8 @@ export class FileTaskStore implements TaskStore {
   }
 
   async #parse(entry: IndexEntry<TaskFile>, bytes: Buffer | undefined): Promise<StoredTask | undefined> {
-    const path = join(this.#dir, entry.body.name);
+    const { name, record } = entry.body;
+    const path = record?.segment.path ?? join(this.#dir, name);
     const task = bytes && tryJson(new TextDecoder().decode(bytes));
     if (isObject(task)) checkFormat(task.format as number, path);
     if (isTask(task)) {
@@ -259,21 +308,51 @@ export class FileTaskStore implements TaskStore {
     const now = index.get(entry.id);
     if (now !== entry) return now && this.#read(now);
     index.delete(entry);
-    if (bytes && this.#lock?.isHeld()) {
+    if (record && bytes) await this.#setAside(record);
+    else if (record) this.#discard(entry.body);
+    else if (bytes && this.#lock?.isHeld()) {
       await rename(path, `${path}.damaged`).catch(() => {});
       this.log.report(`A task's file is damaged, and was set aside as ${path}.damaged`);
     }
     return undefined;
   }
 
-  /** Deletes a file in the background, one at a time, so that a backlog of old tasks holds nothing up. */
-  #discard(name: string): void {
-    const remove = () => (this.#lock?.isHeld() ? this.#remove(name) : undefined);
-    if (this.#lock) this.#deleting = this.#deleting.then(remove);
+  /** Takes a damaged line out of the log, and keeps it beside that. */
+  async #setAside(record: LogRecord): Promise<void> {
+    if (!this.#lock?.isHeld()) return;
+    const path = `${record.segment.path}.damaged`;
+    const copy = async () =>
+      appendFile(path, `${(await record.line())?.toString("latin1")}\n`, { encoding: "latin1", mode: 0o600 });
+    const fate = await copy().then(
+      () => `was set aside in ${path}`,
+      (error) => `could not be set aside: ${messageOf(error)}`,
+    );
+    this.#erase(record);
+    this.log.report(`A task's record is damaged or was cut short by a crash, and ${fate}`);
   }
 
-  /** A file that cannot be deleted now is found again at the next start. */
-  #remove(name: string): Promise<void> {
-    return rm(join(this.#dir, name), { force: true }).catch(() => {});
+  /** Removes a task in the background, one file at a time, so that a backlog of old tasks holds nothing up. */
+  #discard(file: TaskFile): void {
+    if (!this.#lock) return;
+    if (file.record) {
+      file.record.drop();
+      this.#writer?.changed(file.record.segment);
+    } else this.#deleting = this.#deleting.then(() => (this.#lock?.isHeld() ? this.#remove(file) : undefined));
+  }
+
+  /** What cannot be removed now is found again at the next start. */
+  async #remove({ name, record }: TaskFile): Promise<void> {
+    if (record) this.#erase(record);
+    else await rm(join(this.#dir, name), { force: true }).catch(() => {});
+  }
+
+  #erase(record: LogRecord): void {
+    record.drop();
+    this.#writer?.changed(record.segment);
+    try {
+      record.segment.eraseStale();
+    } catch {
+      // The writer tries again, and reports it.
+    }
   }
 }

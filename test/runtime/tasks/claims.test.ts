@@ -34,7 +34,7 @@ async function acrossRestart(claimsKey, homes = [tempDir(), tempDir()]) {
   const first = await start(homes[0]);
   const { task } = await first.service.send(message("go"), true, request);
   await first.service.stop(0);
-  const files = readdirSync(dir).filter((name) => name.endsWith(".json"));
+  const files = readdirSync(dir).filter((name) => name.endsWith(".log"));
   expect(files.map((name) => readFileSync(join(dir, name), "utf8"))).toEqual([expect.not.stringContaining("hush")]);
   const second = await start(homes[1]);
   await second.service.resume(task.id, "yes");

@@ -1,4 +1,3 @@
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { FileTaskStore, MemoryTaskStore } from "toolnexus-gen";
@@ -45,7 +44,7 @@ test("a store that refuses one large task stays ready for others", async () => {
 
 test("a folder may be a file URL, and half of one is refused", async () => {
   const dir = join(tempDir(), "my tasks");
-  await (await taskService({ store: pathToFileURL(dir).href, handler: () => "ran" })).run("go");
-  expect(readdirSync(dir).filter((name) => name.includes(".completed."))).toHaveLength(1);
+  const { id } = await (await taskService({ store: pathToFileURL(dir).href, handler: () => "ran" })).run("go");
+  expect(answerOf(await new FileTaskStore(dir).get(id))).toBe("ran");
   expect((await rejection(taskService({ store: "file://./tasks", handler() {} }))).message).toMatch(/"file:<folder>"/);
 });

@@ -1,8 +1,10 @@
+// A file store's folder, and the tasks that are large enough to have files of their own.
 import { copyFileSync, existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import { FileTaskStore } from "toolnexus-gen";
 import { afterEach, expect, test, vi } from "vitest";
+import { FORMAT_FILE } from "../../../../runtime/tasks/stores/file-names.js";
 import { rejection } from "../../../support/http.js";
 import { tempDir } from "../../../support/project.js";
 import { answerOf, eventually, gate, taskService } from "../support.js";
@@ -11,7 +13,9 @@ vi.mock("node:fs/promises", { spy: true });
 
 afterEach(() => vi.mocked(fs.writeFile).mockReset());
 
-const handler = (task) => (task.text === "ask" ? task.ask("?") : task.text);
+const PADDING = " ".repeat(17_000);
+const handler = ({ text, ask }) => (text.trim() === "ask" ? ask("?") : text.trim());
+const namesIn = (dir) => readdirSync(dir).filter((name) => name !== FORMAT_FILE);
 const fileOf = (dir, id) =>
   join(
     dir,
@@ -23,7 +27,7 @@ async function folderWith(...texts) {
   const dir = tempDir();
   const agent = await taskService({ store: `file:${dir}`, handler });
   const ids = [];
-  for (const text of texts) ids.push((await agent.run(text, { messageId: `${ids.length}` })).id);
+  for (const text of texts) ids.push((await agent.run(text + PADDING, { messageId: `${ids.length}` })).id);
   await agent.service.stop(0);
   return { dir, ids, open: () => taskService({ store: `file:${dir}`, handler }) };
 }
@@ -33,13 +37,13 @@ test("a full disk refuses new tasks, and loses none that was acknowledged", asyn
   const go = gate();
   const running = vi.fn(() => go.opened);
   const agent = await taskService({ store: `file:${dir}`, handler: running });
-  const { id } = await agent.submit("a");
+  const { id } = await agent.submit(PADDING);
   await eventually(() => expect(running).toHaveBeenCalled());
   vi.mocked(fs.writeFile).mockImplementation(async (path, text) => {
     writeFileSync(path, text.slice(0, 20));
     throw Object.assign(new Error("ENOSPC: no space left on device"), { code: "ENOSPC" });
   });
-  const error = await rejection(agent.submit("b"));
+  const error = await rejection(agent.submit(PADDING));
   expect([error.reason, error.cause.code, await agent.service.healthy()]).toEqual(["UNAVAILABLE", "ENOSPC", false]);
   const tries = vi.mocked(fs.writeFile).mock.calls.length;
   go.open("kept");
@@ -48,7 +52,7 @@ test("a full disk refuses new tasks, and loses none that was acknowledged", asyn
   vi.mocked(fs.writeFile).mockReset();
   expect(answerOf(await agent.reaches(id, "completed"))).toBe("kept");
   await agent.service.stop(0);
-  expect(readdirSync(dir)).toEqual([expect.stringContaining(id)]);
+  expect(namesIn(dir)).toEqual([expect.stringContaining(id)]);
 });
 
 test.each([
@@ -100,7 +104,13 @@ test("a file that an editor saved is read, and one of a later format is refused"
   expect(await new FileTaskStore(dir).get(ids[0])).toEqual(task);
   writeFileSync(path, JSON.stringify({ ...task, format: 2 }));
   await expect(open()).rejects.toThrow(/has format 2, and this version reads 1\. Upgrade/);
-  expect(readdirSync(dir)).toHaveLength(1);
+  expect(namesIn(dir)).toHaveLength(1);
+});
+
+test("a folder with a later layout is refused", async () => {
+  const { dir, open } = await folderWith("one");
+  writeFileSync(join(dir, FORMAT_FILE.replace(".2.", ".3.")), JSON.stringify({ format: 3 }));
+  await expect(open()).rejects.toThrow(/has format 3, .* Upgrade/);
 });
 
 test("starting and listing read no ended task's file but those on the page", async () => {
@@ -132,19 +142,19 @@ test("used alone, it keeps any id inside its folder, in a private file", async (
   const ids = ["../up", "A", "a", "CON", "x".repeat(500)];
   for (const id of ids) await new FileTaskStore(dir).save({ id, status: { state: "completed" } });
   for (const id of ids) expect((await new FileTaskStore(dir).get(id)).id).toBe(id);
-  expect(readdirSync(dir)).toHaveLength(ids.length);
-  if (process.platform !== "win32") expect(statSync(join(dir, readdirSync(dir)[0])).mode & 0o077).toBe(0);
+  expect(namesIn(dir)).toHaveLength(ids.length);
+  if (process.platform !== "win32") expect(statSync(join(dir, namesIn(dir)[0])).mode & 0o077).toBe(0);
 });
 
 test("past `maxTasks`, the files of the tasks that ended first are deleted", async () => {
   const dir = tempDir();
   const agent = await taskService({ store: new FileTaskStore(dir, { maxTasks: 2 }), handler });
   const ids = [];
-  for (const text of ["ask", "1", "2", "3"]) ids.push((await agent.run(text)).id);
+  for (const text of ["ask", "1", "2", "3"]) ids.push((await agent.run(text + PADDING)).id);
   const kept = [ids[0], ids[2], ids[3], "server"].sort();
   await eventually(() =>
     expect(
-      readdirSync(dir)
+      namesIn(dir)
         .map((name) => name.split(".")[0])
         .sort(),
     ).toEqual(kept),
