@@ -7,10 +7,10 @@ import { expand } from "../../runtime/core/expand.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { TOOL_MODES } from "../../runtime/core/tool.js";
 import { createToolkit, type Toolkit } from "../../runtime/entries/toolkit.js";
-import { parseAddr } from "../../runtime/server/http/address.js";
-import { buildMcpServer, type McpCallEvent } from "../../runtime/server/index.js";
+import { isLoopback, parseAddr } from "../../runtime/server/http/address.js";
+import { buildMcpServer, type McpCallEvent, type ServeHandle, type ServeOptions } from "../../runtime/server/index.js";
 import type { ToolMode } from "../../runtime/tools/menu.js";
-import { note, runSecrets, say, usageError } from "../terminal/output.js";
+import { note, runSecrets, say, usageError, warn } from "../terminal/output.js";
 import { defineCommand } from "./command.js";
 
 const DEFAULT_ADDR = "127.0.0.1:8080";
@@ -53,42 +53,80 @@ function startsServerOf(config: string, peer: PeerConfig): boolean {
   }
 }
 
-async function overStdio(toolkit: Toolkit, toolMode: ToolMode | undefined): Promise<void> {
-  const server = buildMcpServer(toolkit, { ...toolkit.config.mcpServer, ...(toolMode && { toolMode }), onCall });
-  await Promise.race([server.stdio(), shutdownSignal()]);
-  await server.close(toolkit.config.serve?.drainTimeout ?? STDIO_DRAIN_MS);
+/** What the command line says about how to serve. */
+interface Serving {
+  addr: string | undefined;
+  toolMode: ToolMode | undefined;
+  withConsole: boolean;
 }
 
-async function overHttp(toolkit: Toolkit, addr: string | undefined, toolMode: ToolMode | undefined): Promise<void> {
+async function openConsole(toolkit: Toolkit, addr: string | undefined, options: ServeOptions) {
+  return (await import("../../runtime/server/operator/serve-console.js")).serveWithConsole(toolkit, addr, options);
+}
+
+const consoleLine = (link: string) => `Console (the link works once): ${link}`;
+
+function warnOfApprovals({ approvalTests }: Toolkit, remedy: string): void {
+  if (approvalTests.length > 0) warn(`Nobody can answer the approvals that "approve" asks for. Add ${remedy}.`);
+}
+
+async function overStdio(toolkit: Toolkit, { toolMode, withConsole }: Serving): Promise<void> {
+  const beside = withConsole ? await openConsole(toolkit, undefined, { a2a: false, mcp: false }) : undefined;
+  // Standard output belongs to the MCP client.
+  if (beside) note(consoleLine(beside.link));
+  else warnOfApprovals(toolkit, "--console");
+  const profile = { ...toolkit.config.mcpServer, ...(toolMode && { toolMode }) };
+  try {
+    const server = buildMcpServer(toolkit, { ...profile, onCall, waiting: beside?.waiting });
+    await Promise.race([server.stdio(), shutdownSignal()]);
+    await server.close(toolkit.config.serve?.drainTimeout ?? STDIO_DRAIN_MS);
+  } finally {
+    await beside?.stop({ drainTimeout: 0 });
+  }
+}
+
+async function overHttp(toolkit: Toolkit, { addr: given, toolMode, withConsole }: Serving): Promise<void> {
   const { a2a, serve } = toolkit.config;
   const mcp = toolMode ? { ...toolkit.config.mcpServer, toolMode } : toolkit.config.mcpServer;
-  if (!a2a && !mcp) {
-    const advice = 'Add "mcpServer": {} to serve its tools, "a2a": {} to serve its skills, or both.';
+  const isServed = Boolean(a2a ?? mcp ?? serve?.operator);
+  if (!isServed && !withConsole) {
+    const advice =
+      'Add "mcpServer": {} to serve its tools, "a2a": {} to serve its skills, or --console to try its peers.';
     throw new ConfigError("config", `The config does not say what to serve. ${advice}`);
   }
   const signal = shutdownSignal();
-  const server = await toolkit.serve(addr ?? expand(serve?.addr ?? DEFAULT_ADDR, '"serve.addr"'), {
-    onCall,
-    ...(mcp && { mcp }),
-  });
+  const addr = given ?? expand(serve?.addr ?? DEFAULT_ADDR, '"serve.addr"');
+  const options = { onCall, ...(mcp && { mcp }) };
+  // A console alone takes a free port, unless it is given one on loopback.
+  const isWanted = isServed || (given !== undefined && isLoopback(parseAddr(given).host));
+  const server: ServeHandle & { link?: string } = await (withConsole
+    ? openConsole(toolkit, isWanted ? addr : undefined, options)
+    : toolkit.serve(addr, options));
   say(`Listening on ${server.url}`);
   if (a2a) say(`  A2A  ${server.url}/.well-known/agent-card.json`);
   if (mcp) say(`  MCP  ${server.url}/mcp`);
+  if (serve?.operator) say(`  Operator  ${server.url}/operator/`);
+  if (server.link) say(consoleLine(server.link));
+  else if (!serve?.operator && !a2a?.delegateApprovals) warnOfApprovals(toolkit, '--console, or "serve.operator"');
   await signal;
   note("Stopping: running work may finish first. A second signal ends it now.");
   await server.stop();
 }
 
 export const command = defineCommand({
-  usage: ["serve [--config FILE] [--addr HOST:PORT | --stdio] [--tool-mode MODE]"],
+  usage: ["serve [--config FILE] [--addr HOST:PORT | --stdio] [--console] [--tool-mode MODE]"],
   description: "Serves the config's skills as an A2A agent, and its tools as an MCP server.",
   options: {
     config: { type: "string", value: "FILE", help: "The config file. Default: toolnexus.json." },
     addr: { type: "string", value: "HOST:PORT", help: `Where to listen. Default: serve.addr, else ${DEFAULT_ADDR}.` },
     stdio: { type: "boolean", help: "Serve MCP on standard input and output." },
+    console: { type: "boolean", help: "Open the console on loopback, and print a link to it that works once." },
     "tool-mode": { type: "string", value: "MODE", help: `How MCP offers the tools: ${TOOL_MODES.join(", ")}.` },
   },
-  async run({ values: { config = findConfig(), addr, stdio, "tool-mode": mode }, positionals }) {
+  async run({
+    values: { config = findConfig(), addr, stdio, console: withConsole = false, "tool-mode": mode },
+    positionals,
+  }) {
     const toolMode = TOOL_MODES.find((known) => known === mode);
     if (mode !== toolMode) throw usageError(`--tool-mode takes one of: ${TOOL_MODES.join(", ")}.`);
     if (positionals.length > 0) throw usageError("serve takes no argument. Name a config file with --config.");
@@ -102,7 +140,7 @@ export const command = defineCommand({
     const toolkit = await createToolkit({ config: loaded });
     runSecrets.include(toolkit.secrets);
     try {
-      await (stdio ? overStdio(toolkit, toolMode) : overHttp(toolkit, addr, toolMode));
+      await (stdio ? overStdio : overHttp)(toolkit, { addr, toolMode, withConsole });
     } finally {
       await toolkit.close();
     }

@@ -22,6 +22,7 @@ import { cleanPath, firstOf, getRoute, isUnder, type RouteMatcher, userRoutes } 
 import { RequestLoad, Traffic } from "./http/traffic.js";
 import { type McpTransports, openMcp } from "./mcp/build.js";
 import { operatorRoutes } from "./operator/mount.js";
+import { WaitingCalls } from "./operator/waiting-calls.js";
 import type { ServerControls } from "./options.js";
 import type { ServerSettings } from "./settings.js";
 
@@ -38,6 +39,8 @@ const NOT_FOUND: ServerEndpoint = {
 
 /** What is behind both `serve()` and `handler()`: the routes, the checks in front of them, and the shutdown. */
 export class HttpApp {
+  /** Set where the server has an operator. */
+  readonly waiting: WaitingCalls | undefined;
   readonly #settings: ServerSettings;
   readonly #guard: OriginGuard;
   readonly #match: RouteMatcher;
@@ -55,6 +58,8 @@ export class HttpApp {
     this.#traffic = new Traffic(settings.a2a?.perCaller);
     const bodies = new BodyReader(settings.maxBodyBytes);
     const { a2a, mcp, routes, onCall } = settings;
+    const waiting = settings.operator && new WaitingCalls();
+    this.waiting = waiting;
     // The agent comes last, since it opens a store, which a later error would leave open.
     const own = routes && userRoutes(routes);
     const hides = a2a && mcp && mcp.tools === undefined && (a2a.tools ?? a2a.skills) !== undefined;
@@ -62,7 +67,7 @@ export class HttpApp {
       mcp &&
       openMcp(
         hides ? agentView(toolkit, a2a) : toolkit,
-        { ...mcp, onCall },
+        { ...mcp, onCall, waiting },
         settings.report,
         settings.client?.config().options.hooks,
       );
@@ -71,7 +76,7 @@ export class HttpApp {
     this.#match = firstOf([
       own?.exact,
       this.#mcp && mcpRoute(this.#mcp, bodies),
-      settings.operator && operatorRoutes({ toolkit, settings, bodies, service: this.#tasks }),
+      waiting && operatorRoutes({ toolkit, settings, bodies, waiting, service: this.#tasks }),
       agent?.routes,
       settings.health ? this.#healthRoutes() : undefined,
       resourceMetadata(settings),

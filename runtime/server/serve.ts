@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { ConfigError } from "../core/errors.js";
 import { messageOf } from "../core/text.js";
@@ -6,8 +7,10 @@ import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { HttpApp } from "./app.js";
 import { authNeeded } from "./auth/authenticate.js";
 import { isLoopback, parseAddr, urlHost } from "./http/address.js";
-import type { ServeHandle, ServeOptions } from "./options.js";
-import { readSettings } from "./settings.js";
+import type { Mount } from "./http/exchange.js";
+import { isUnder } from "./http/routes.js";
+import type { ServeHandle, ServeOptions, ServerControls } from "./options.js";
+import { readSettings, type ServerSettings } from "./settings.js";
 
 const HEADERS_TIMEOUT_MS = 30_000;
 // Longer than the 60 s of common load balancers, so that they never reuse a connection as it is being closed.
@@ -21,15 +24,18 @@ const LISTEN_FAULTS: Record<string, string> = {
   ENOTFOUND: "that name is not known",
 };
 
-/** Serves a toolkit on `addr`. Every response has the `headers`. */
-export async function serve(
-  toolkit: ToolSet,
-  addr: string | number,
-  options: ServeOptions = {},
-  headers: Record<string, string> = {},
-): Promise<ServeHandle> {
+/** An address to listen on, and what is special about it. */
+export interface ListenAddress {
+  addr: string | number;
+  /** Every response has them. */
+  headers?: Record<string, string> | undefined;
+  link?: Mount["link"];
+  /** The one path that is served there, with all below it. */
+  only?: string | undefined;
+}
+
+async function listen(addr: string | number, settings: ServerSettings): Promise<Server> {
   const { host, port } = parseAddr(addr);
-  const settings = readSettings(toolkit, options, "serve()");
   if (settings.auth === undefined && !isLoopback(host))
     throw authNeeded(`Other machines can reach a server on ${host}`);
   settings.ownHosts.push(host.toLowerCase());
@@ -40,31 +46,59 @@ export async function serve(
     connectionsCheckingInterval: Math.ceil(Math.min(HEADERS_TIMEOUT_MS, requestTimeout) / 6),
     keepAliveTimeout: KEEP_ALIVE_MS,
   });
-  const closeListener = async () => {
-    const closed = new Promise((resolve) => listener.close(resolve));
-    listener.closeAllConnections();
-    await closed;
-  };
-  // The port comes first: a second copy of a server must fail before it takes up the first one's stored tasks.
   await once(listener.listen({ host, port, backlog: BACKLOG }), "listening").catch((cause) => {
     const why = LISTEN_FAULTS[cause.code] ?? messageOf(cause);
     throw new ConfigError("config", `Cannot listen on ${addr}: ${why}.`, { cause });
   });
-  listener.on("error", settings.report);
-  let controls: ReturnType<HttpApp["controls"]> | undefined;
+  return listener.on("error", settings.report);
+}
+
+async function closeListener(listener: Server): Promise<void> {
+  const closed = new Promise((resolve) => listener.close(resolve));
+  listener.closeAllConnections();
+  await closed;
+}
+
+/** Has `app` answer a listener's requests, and gives the listener's URL. */
+function attach(app: HttpApp, listener: Server, { addr, headers, link, only }: ListenAddress): string {
+  const { host } = parseAddr(addr);
+  const bound = listener.address() as AddressInfo;
+  listener.on("request", (request, response) => {
+    const { url = "/" } = request;
+    const localAddress = isLoopback(host) ? bound.address : request.socket.localAddress;
+    for (const name in headers) response.setHeader(name, headers[name] as string);
+    const outside = only !== undefined && !isUnder(url.split("?", 1)[0] as string, only);
+    app.handle(request, response, { prefix: "", url, outside, localAddress, secure: false, link });
+  });
+  return `http://${urlHost(host)}:${bound.port}`;
+}
+
+/** Starts one server on all of `addresses`, and gives their URLs in the same order. */
+export async function listenOn(toolkit: ToolSet, settings: ServerSettings, addresses: ListenAddress[]) {
+  const listeners: Server[] = [];
+  const closeListeners = async () => void (await Promise.all(listeners.map(closeListener)));
+  let controls: ServerControls | undefined;
   try {
+    // The ports come first: a second copy of a server must fail before it takes up the first one's stored tasks.
+    for (const { addr } of addresses) listeners.push(await listen(addr, settings));
     const app = new HttpApp(toolkit, settings);
-    controls = app.controls(closeListener);
-    const bound = listener.address() as AddressInfo;
-    listener.on("request", (request, response) => {
-      const localAddress = isLoopback(host) ? bound.address : request.socket.localAddress;
-      for (const name in headers) response.setHeader(name, headers[name] as string);
-      app.handle(request, response, { prefix: "", url: request.url ?? "/", localAddress, secure: false });
-    });
+    controls = app.controls(closeListeners);
+    const urls = addresses.map((address, at) => attach(app, listeners[at] as Server, address));
     await app.ready();
-    return { url: `http://${urlHost(host)}:${bound.port}`, ...controls };
+    return { urls, app, controls };
   } catch (error) {
-    await (controls?.stop({ drainTimeout: 0 }) ?? closeListener()).catch(() => {});
+    await (controls?.stop({ drainTimeout: 0 }) ?? closeListeners()).catch(() => {});
     throw error;
   }
+}
+
+/** Serves a toolkit on `addr`. Every response has the `headers`. */
+export async function serve(
+  toolkit: ToolSet,
+  addr: string | number,
+  options: ServeOptions = {},
+  headers: Record<string, string> = {},
+): Promise<ServeHandle> {
+  const { urls, controls } = await listenOn(toolkit, readSettings(toolkit, options, "serve()"), [{ addr, headers }]);
+  return { url: urls[0] as string, ...controls };
 }

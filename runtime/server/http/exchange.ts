@@ -2,6 +2,7 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:
 import { stringifyJson } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
 import type { Caller } from "../../core/tool.js";
+import type { ConsoleLink } from "../operator/link.js";
 import type { ServerSettings } from "../settings.js";
 import { HttpRefusal } from "./refusal.js";
 import type { RequestLoad } from "./traffic.js";
@@ -17,6 +18,8 @@ export interface Mount {
   /** The address of this machine that the caller connected to. */
   localAddress: string | undefined;
   secure: boolean;
+  /** The sign-in of `serve --console`, on the loopback port that takes it. */
+  link?: ConsoleLink | undefined;
 }
 
 /** One request and its response. */

@@ -21,6 +21,7 @@ const OPTIONS: OptionTable<McpServerOptions> = {
   instructions: "string",
   tools: "any",
   onCall: "function",
+  waiting: "object",
 };
 
 // The limits of `handle` alone: on one body, and on all that are being received. `serve()` has its own.
@@ -48,6 +49,7 @@ export function openMcp(
     upstreams: new Upstreams(view),
     hooks: (hooks?.beforeTool ?? hooks?.afterTool) && hooks,
     profile: options,
+    waiting: options.waiting,
     calls: new ActiveCalls(options.onCall),
     report,
   };

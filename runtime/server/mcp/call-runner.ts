@@ -11,14 +11,22 @@ import {
 import { asObject, defined, type JsonObject, stringifyJson } from "../../core/json.js";
 import { MiB } from "../../core/limits.js";
 import { LruMap } from "../../core/lru-map.js";
-import type { Pause, Resume } from "../../core/pause.js";
+import { type Pause, type Resume, toPending } from "../../core/pause.js";
 import { Scope } from "../../core/scope.js";
-import type { ExecuteOptions, InboundSession, Progress, Tool, ToolResult } from "../../core/tool.js";
+import {
+  type ExecuteOptions,
+  type InboundSession,
+  type Progress,
+  scopeOf,
+  type Tool,
+  type ToolResult,
+} from "../../core/tool.js";
 import { isWanted, LOG_LEVELS } from "../../protocols/mcp/host.js";
 import { LOG_LEVEL_KEY, relayedMeta } from "../../protocols/mcp/revision.js";
 import { hasStarted } from "../../tools/checks.js";
 import type { RunCodeOptions } from "../../tools/code/options.js";
 import { isRunCode } from "../../tools/code/tool.js";
+import { pausedArgs } from "../../tools/toolkit/guard.js";
 import { withHooks } from "../../tools/toolkit/hooks.js";
 import type { ToolSet } from "../../tools/toolkit/tool-set.js";
 import type { ActiveCalls, RequestContext } from "./active-calls.js";
@@ -121,6 +129,7 @@ export class ToolCallRunner {
   readonly #toolkit: ToolSet;
   readonly #hooks: McpService["hooks"];
   readonly #calls: ActiveCalls;
+  readonly #waiting: McpService["waiting"];
   readonly #openQuestions = new LruMap<string, { pause: Pause; fingerprint: string; lent: InboundSession | undefined }>(
     {
       maxCount: MAX_OPEN_QUESTIONS,
@@ -129,7 +138,8 @@ export class ToolCallRunner {
     },
   );
 
-  constructor({ toolkit, hooks, calls }: McpService) {
+  constructor({ toolkit, hooks, calls, waiting }: McpService) {
+    this.#waiting = waiting;
     this.#hooks = hooks;
     this.#toolkit = toolkit;
     this.#calls = calls;
@@ -222,9 +232,18 @@ export class ToolCallRunner {
 
   async #executeHooked(tool: Tool, args: unknown, options: ExecuteOptions): Promise<ToolResult> {
     const execute = this.#hooks ? withHooks(tool, this.#hooks, this.#toolkit.secrets) : tool.execute;
-    const result = await execute(args, options);
+    let result = await execute(args, options);
+    // The toolkit's `waitFor` has had its turn. The operator's is next, and the caller gets none.
+    while (this.#waiting && result.pause?.kind === "approval") {
+      const { pause } = result;
+      const pending = toPending(pause, crypto.randomUUID(), tool.name, pausedArgs(pause) ?? args, options.caller);
+      const inputSchema = this.#toolkit.get(pending.tool)?.inputSchema;
+      options.onProgress?.({ progress: 0, message: "Waiting for the operator's approval." });
+      const answer = await this.#waiting.ask({ ...pending, inputSchema }, scopeOf(options));
+      if (answer === undefined) break;
+      result = await execute(args, { ...options, resume: { state: pause.state, answer } });
+    }
     if (result.pause?.kind !== "approval") return result;
-    // The toolkit's `waitFor` has had its turn, and the caller gets none.
     const outcome = hasStarted({ state: result.pause.state }) ? "unknown" : "not-sent";
     const output = `${tool.name} needs the operator's approval, which was not given.`;
     return { output, isError: true, metadata: { code: "denied", outcome } };

@@ -15,7 +15,7 @@ import { toCallResult } from "./content.js";
 import { gatewayCapabilities, serveUpstreams } from "./gateway.js";
 import { SdkServer } from "./sdk-server.js";
 import { describeTool } from "./tool-list.js";
-import type { McpProfile } from "./types.js";
+import type { McpProfile, McpServerOptions } from "./types.js";
 import type { Upstreams } from "./upstreams.js";
 
 /** What the transports of one MCP server share. */
@@ -27,6 +27,7 @@ export interface McpService {
   upstreams: Upstreams;
   profile: McpProfile;
   calls: ActiveCalls;
+  waiting: McpServerOptions["waiting"];
   /** Tells the operator of a fault. It never throws. */
   report(error: unknown): void;
 }

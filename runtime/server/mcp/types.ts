@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Readable, Writable } from "node:stream";
 import type { Caller, ToolSource } from "../../core/tool.js";
 import type { ToolModeOptions } from "../../tools/menu.js";
+import type { WaitingCalls } from "../operator/waiting-calls.js";
 
 /** How a toolkit presents itself to MCP clients. */
 export interface McpProfile extends ToolModeOptions {
@@ -33,6 +34,8 @@ export interface McpCallEvent {
 export interface McpServerOptions extends McpProfile {
   /** Called after each `tools/call`. What it throws is ignored. */
   onCall?: ((event: McpCallEvent) => unknown) | undefined;
+  /** @internal Where calls wait for the operator's approval. Without it, they are denied at once. */
+  waiting?: WaitingCalls | undefined;
 }
 
 /** What the server around the handler knows about a request. */

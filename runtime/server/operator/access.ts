@@ -1,4 +1,5 @@
 import { identify } from "../auth/authenticate.js";
+import { tokenOf } from "../auth/bearer.js";
 import { header, type RoutedExchange } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 
@@ -8,6 +9,8 @@ export async function identifyOperator(exchange: RoutedExchange): Promise<string
   if (/^(cross|same)-site$/.test(header(exchange.request, "sec-fetch-site") ?? "")) {
     throw new HttpRefusal("FORBIDDEN", "Pages of another origin may not use the operator's API.");
   }
+  const linked = exchange.mount.link?.identify(tokenOf(exchange.request));
+  if (linked !== undefined) return linked;
   const auth = exchange.settings.operator?.auth;
   if (!auth) throw new HttpRefusal("UNAUTHENTICATED", "This server needs valid credentials.");
   // A copy, so that nothing takes the operator for a caller.

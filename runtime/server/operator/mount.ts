@@ -4,12 +4,14 @@ import type { BodyReader } from "../http/body.js";
 import type { ServerEndpoint } from "../http/exchange.js";
 import { isUnder, type RouteMatcher } from "../http/routes.js";
 import type { ServerSettings } from "../settings.js";
+import type { WaitingCalls } from "./waiting-calls.js";
 
 /** The parts of a server that its operator works with. */
 export interface OperatedServer {
   toolkit: ToolSet;
   settings: ServerSettings;
   bodies: BodyReader;
+  waiting: WaitingCalls;
   /** Absent with no `a2a` profile. */
   service: TaskService | undefined;
 }

@@ -1,14 +1,16 @@
 import { type JsonObject, stringifyJson } from "../../core/json.js";
 import { TaskError } from "../../tasks/errors.js";
+import { tokenOf } from "../auth/bearer.js";
 import { publicBase } from "../http/address.js";
 import { type RoutedExchange, type ServerEndpoint, sendJson } from "../http/exchange.js";
 import { OriginGuard } from "../http/origin-guard.js";
 import { HttpRefusal } from "../http/refusal.js";
-import { allowOnly, isUnder } from "../http/routes.js";
+import { allowOnly, firstOf, isUnder, type RouteMatcher } from "../http/routes.js";
 import { identifyOperator } from "./access.js";
 import { OPERATIONS, operatorDocument } from "./api/document.js";
 import { checkInput, readQuery } from "./input.js";
 import type { OperatedServer } from "./mount.js";
+import { pageRoutes } from "./page.js";
 
 const API = "/operator/api";
 
@@ -39,6 +41,7 @@ export class OperatorRouter implements ServerEndpoint {
   readonly #server: OperatedServer;
   readonly #guard: OriginGuard;
   readonly #handlers: Record<string, OperationHandler>;
+  #page: RouteMatcher | undefined;
 
   constructor(server: OperatedServer) {
     this.#server = server;
@@ -49,9 +52,11 @@ export class OperatorRouter implements ServerEndpoint {
 
   async answer(exchange: RoutedExchange): Promise<void> {
     const { path, response } = exchange;
+    // Under `serve --console`, the other port has no operator.
+    if (!exchange.settings.operator?.auth && !exchange.mount.link) throw notFound();
     this.#guard.admit(exchange);
-    if (!isUnder(path, API)) throw notFound();
     response.setHeader("cache-control", "no-store").setHeader("x-content-type-options", "nosniff");
+    if (!isUnder(path, API)) return this.#answerPage(exchange);
     const by = await identifyOperator(exchange);
     const reply =
       path === `${API}/openapi.json`
@@ -62,6 +67,18 @@ export class OperatorRouter implements ServerEndpoint {
             throw isConflict ? new HttpRefusal("CONFLICT", error.message) : error;
           });
     if (!response.headersSent) sendJson(exchange, 200, stringifyJson(reply));
+  }
+
+  /** The console's files, and the trade of a link's code for a token. */
+  async #answerPage(exchange: RoutedExchange): Promise<void> {
+    const { path, request, mount } = exchange;
+    if (mount.link && path === "/operator/session" && request.method === "POST") {
+      return sendJson(exchange, 200, JSON.stringify({ token: mount.link.redeem(tokenOf(request)) }));
+    }
+    this.#page ??= firstOf(pageRoutes());
+    const file = this.#page(request.method ?? "GET", path);
+    if (!file) throw notFound();
+    await file.answer(exchange);
   }
 
   async #operate(exchange: RoutedExchange, by: string): Promise<unknown> {

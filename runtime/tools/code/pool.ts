@@ -1,8 +1,7 @@
 // Worker threads that each answer one request at a time, and are ended where they do not.
 
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
+import { distPath } from "../../core/dist.js";
 import { Scope } from "../../core/scope.js";
 
 /** How long a request waits for the worker that it would like, before it takes any other. */
@@ -113,9 +112,7 @@ export class WorkerPool {
     this.#workers = this.#workers.filter(({ alive }) => alive);
     const free = this.#workers.find(({ takenAt }) => takenAt === undefined);
     if (free || this.#workers.length >= this.#size) return free;
-    // By the package's name, so that it is found from the library, the command and an application's bundle alike.
-    const root = dirname(createRequire(import.meta.url).resolve("toolnexus-gen/package.json"));
-    const started = new PooledWorker(join(root, "dist", "workers", `${this.#name}.js`));
+    const started = new PooledWorker(distPath("workers", `${this.#name}.js`));
     this.#workers.push(started);
     return started;
   }

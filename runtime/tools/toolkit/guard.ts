@@ -4,7 +4,7 @@ import { hideCredentials } from "../../core/credentials.js";
 import { ToolnexusError } from "../../core/errors.js";
 import type { SchemaObject } from "../../core/json.js";
 import { asObject, isObject, jsonForm, stringifyJson } from "../../core/json.js";
-import { toPending } from "../../core/pause.js";
+import { type Pause, toPending } from "../../core/pause.js";
 import { Scope } from "../../core/scope.js";
 import { messageOf, oneLine } from "../../core/text.js";
 import { type ExecuteOptions, scopeOf, type Tool, type ToolResult } from "../../core/tool.js";
@@ -42,6 +42,9 @@ interface PauseState {
   /** A question whose answer is to be checked. */
   asked?: { prompt: string; schema: SchemaObject } | undefined;
 }
+
+/** The arguments that a guarded call's approval is about, or was. */
+export const pausedArgs = ({ state }: Pause): unknown => (state as PauseState).args;
 
 /** The `execute` of a guarded tool. A copy of the tool with another `execute` is not guarded. */
 export type GuardedExecute = Tool["execute"] & {
@@ -249,7 +252,7 @@ export function guard(tool: Tool, policy: Policy): Tool {
         if (options.hold || (options.served && pause.kind !== "approval")) break;
         if (round === MOST_QUESTIONS)
           throw new ToolnexusError("limit", `${name} asked ${round} questions in one call.`);
-        const shown = (pause.state as PauseState).args ?? restoreArguments(tool, args);
+        const shown = pausedArgs(pause) ?? restoreArguments(tool, args);
         const pending = toPending(pause, crypto.randomUUID(), name, jsonForm(shown), options.caller);
         const scope = new Scope(policy.life, scopeOf(options));
         const asking = (async () => policy.waitFor?.(pending, scope))();

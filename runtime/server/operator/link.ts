@@ -1,0 +1,33 @@
+import { hash, randomBytes } from "node:crypto";
+import { HttpRefusal } from "../http/refusal.js";
+
+const newSecret = () => randomBytes(32).toString("base64url");
+// The time that it takes to compare digests says nothing about the secret.
+const isSame = (given: string | undefined, secret: string) => hash("sha256", given ?? "") === hash("sha256", secret);
+
+/** The sign-in of `serve --console`: a code that one browser trades, once, for a token that lasts as long as the process. */
+export class ConsoleLink {
+  readonly code = newSecret();
+  readonly #token = newSecret();
+  readonly #operator: string;
+  #isSpent = false;
+
+  constructor(operator: string) {
+    this.#operator = operator;
+  }
+
+  /** Gives the token for the code, or throws a 401. */
+  redeem(code: string | undefined): string {
+    if (this.#isSpent || !isSame(code, this.code)) {
+      const message = "This link has been used, or is from an earlier run. Start the command again for a new one.";
+      throw new HttpRefusal("UNAUTHENTICATED", message);
+    }
+    this.#isSpent = true;
+    return this.#token;
+  }
+
+  /** The operator's id, where `token` is this link's. */
+  identify(token: string | undefined): string | undefined {
+    return isSame(token, this.#token) ? this.#operator : undefined;
+  }
+}
