@@ -2,7 +2,7 @@
 
 import type { WaitFor } from "../core/pause.js";
 import type { FileData, Mismatch, Reply } from "../core/reply.js";
-import type { Caller, LogEntry, Progress, Tool } from "../core/tool.js";
+import type { Caller, LogEntry, Progress, Tool, ToolActivity } from "../core/tool.js";
 import type { OnWire } from "../core/wire.js";
 import type { HttpOptions } from "../http/client.js";
 import type { Auth } from "../http/transport.js";
@@ -144,7 +144,8 @@ export type PeerEvent =
       append: boolean;
       lastChunk: boolean;
     }
-  | ({ type: "progress" } & Progress);
+  | ({ type: "progress" } & Progress)
+  | ToolActivity;
 
 /** What `stream` yields. The last event is `done`; a failure is thrown. */
 export type CallEvent<Data = unknown> = PeerEvent | { type: "done"; reply: Reply<Data> };

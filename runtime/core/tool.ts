@@ -31,6 +31,16 @@ export interface Progress {
   message?: string | undefined;
 }
 
+/**
+ * What a served agent shows of one of its tool calls. It has `args` and `output` only where its operator shows them.
+ * A call that a script or a sub-agent makes has the id of the call of that as `parentId`.
+ */
+export type ToolActivity = { id: string; parentId?: string | undefined; name: string } & (
+  | { type: "tool-call"; args?: unknown }
+  | ({ type: "tool-progress" } & Progress)
+  | { type: "tool-result"; isError: boolean; output?: string | undefined }
+);
+
 /** How severe a log message is, from least to most. */
 export type LogLevel = "debug" | "info" | "notice" | "warning" | "error" | "critical" | "alert" | "emergency";
 

@@ -4,6 +4,7 @@ import type { AgentContexts } from "../core/agent-contexts.js";
 import { asObject } from "../core/json.js";
 import type { Meter } from "../core/meter.js";
 import type { WaitFor } from "../core/pause.js";
+import { loggable } from "../core/plain-json.js";
 import type { Scope } from "../core/scope.js";
 import type { Secrets } from "../core/secrets.js";
 import type { ToolLookup, ToolResult } from "../core/tool.js";
@@ -18,6 +19,7 @@ import type { Hooks, MetricEvent } from "./hooks.js";
 import type { Journal } from "./journal.js";
 import type { Model } from "./model.js";
 import type { CommonRunOptions, LlmClientOptions } from "./options.js";
+import type { RunToolEvent } from "./result.js";
 import type { Transcript } from "./transcript.js";
 
 /** What `createClient` sets up once. */
@@ -38,7 +40,12 @@ export interface Delegation {
   reach: ToolLookup | undefined;
   /** That of the outermost toolkit. */
   meter: Meter | undefined;
+  /** Hears of its tool calls. Its text is no part of the calling run, and so need not be streamed. */
+  onToolEvent?: ToolListener | undefined;
 }
+
+/** Hears of tool calls, their progress and their results. */
+export type ToolListener = (event: RunToolEvent) => void;
 
 /** What the parts of one run share. */
 export interface ActiveRun {
@@ -68,6 +75,8 @@ export interface LoopCallOptions extends ToolkitExecuteOptions {
   run?: ActiveRun | undefined;
   /** Takes the outage that stopped a sub-agent, where the run can wait for its end. */
   onOutage?: ((error: unknown) => void) | undefined;
+  /** Hears of the calls that a sub-agent makes for this one. */
+  onToolEvent?: ToolListener | undefined;
   /** Gives the call's journal, where its run is stored. */
   journal?: (() => Journal) | undefined;
 }
@@ -77,6 +86,18 @@ export function hookContext(run: ActiveRun, turn = run.transcript.state.turns): 
   const { options, agent, transcript } = run;
   const conversationId = agent?.parent ? hookContext(agent.parent).conversationId : transcript.ref?.id;
   return { caller: options.caller, taskId: options.taskId, conversationId, agent: agent?.name, turn };
+}
+
+/** Who hears of a run's tool calls, if anyone does. */
+export const toolListenerOf = ({ options, agent }: ActiveRun): ToolListener | undefined =>
+  options.onEvent ?? agent?.onToolEvent;
+
+/** `listener` for the calls that are made within the call `id`. */
+export function nestedIn(id: string, listener: ToolListener): ToolListener {
+  return (event) =>
+    listener(
+      loggable({ ...event, id: `${id}.${event.id}`, parentId: event.parentId ? `${id}.${event.parentId}` : id }),
+    );
 }
 
 /** What the hook `Name` may return, where it returns anything. */

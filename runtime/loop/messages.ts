@@ -30,6 +30,8 @@ export interface UserMessage {
   readonly files?: readonly MessageFile[] | undefined;
   /** The `key` of the run that it started. */
   readonly key?: string | undefined;
+  /** Set where it takes the place of earlier runs: how many of the messages before it still count. */
+  readonly rewindTo?: number | undefined;
 }
 
 /** One turn of the model. */

@@ -137,6 +137,8 @@ export interface AskRunOptions<S extends Schema | undefined = Schema | undefined
    * twice, and the run goes on from its saved progress or gives its stored result.
    */
   key?: string | undefined;
+  /** @internal The keys of runs that this one takes the place of. The model sees nothing from the first of them on. */
+  replaces?: readonly string[] | undefined;
 }
 
 /** The options of `resume`. */
@@ -204,7 +206,7 @@ type OptionsOf = "createClient" | "run" | "ask" | "resume" | "budget";
 const TABLES = {
   createClient: CLIENT,
   run: { ...COMMON, files: "list", history: "any" } satisfies OptionTable<RunOptions>,
-  ask: { ...COMMON, files: "list", id: "any", key: "string" } satisfies OptionTable<AskRunOptions>,
+  ask: { ...COMMON, files: "list", id: "any", key: "string", replaces: "list" } satisfies OptionTable<AskRunOptions>,
   resume: { ...COMMON, answers: "any", key: "string" } satisfies OptionTable<ResumeOptions>,
   budget: BUDGET,
 };

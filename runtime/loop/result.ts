@@ -58,7 +58,7 @@ export type RunResult<Data = unknown> = RunFacts &
 
 /**
  * What happens during a run. A `turn` follows each reply's text; unless it is `final`, that text is not the answer.
- * A call that a script makes has the id of its `run_code` call as `parentId`.
+ * A call that a script or a sub-agent makes has the id of the call of that as `parentId`.
  */
 export type RunEvent<Data = unknown> =
   | { type: "text"; text: string }
@@ -69,3 +69,6 @@ export type RunEvent<Data = unknown> =
   | ({ type: "tool-result"; parentId?: string } & ToolCallRecord)
   | ContextReport
   | { type: "done"; result: RunResult<Data> };
+
+/** The events of a run that are about its tool calls. */
+export type RunToolEvent = Extract<RunEvent, { type: `tool-${string}` }>;

@@ -10,7 +10,14 @@ import type { BeginEntry, ScriptState } from "../tools/code/record.js";
 import { skillAllows } from "../tools/skills/allowed-tools.js";
 import { SKILL_TOOL } from "../tools/skills/catalogue.js";
 import { withHooks } from "../tools/toolkit/hooks.js";
-import { type ActiveRun, hookContext, type LoopCallOptions, reportCall } from "./active-run.js";
+import {
+  type ActiveRun,
+  hookContext,
+  type LoopCallOptions,
+  nestedIn,
+  reportCall,
+  toolListenerOf,
+} from "./active-run.js";
 import { limitingSkills } from "./active-skills.js";
 import { readerName, readWhole, scriptReader } from "./context/read-result.js";
 import { contextOptions } from "./context/window.js";
@@ -49,7 +56,8 @@ function refusalOf({ options, transcript }: ActiveRun, { name, source }: Tool, a
 
 function hostOf(run: ActiveRun, parentId: string, outer: LoopCallOptions): ScriptHost {
   const { hooks } = run.config.options;
-  const { onEvent, toolkit } = run.options;
+  const { toolkit } = run.options;
+  const onEvent = toolListenerOf(run);
   const reader = contextOptions(run) && scriptReader(readerName(toolkit));
 
   const execute: ScriptHost["execute"] = async (found, args, given, call) => {
@@ -73,6 +81,7 @@ function hostOf(run: ActiveRun, parentId: string, outer: LoopCallOptions): Scrip
       checkpoint: outer.checkpoint && checkpoint,
       journal: undefined,
       onProgress: onEvent && ((progress) => running && onEvent({ ...progress, type: "tool-progress", ...about })),
+      onToolEvent: onEvent && nestedIn(about.id, (event) => running && onEvent(event)),
     };
     if (outer.onOutage) {
       options.onOutage = (error) => {

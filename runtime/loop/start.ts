@@ -166,9 +166,10 @@ export async function start(
     for (const earlier of history) transcript.add(Object.isFrozen(earlier) ? earlier : { ...earlier });
     const earlierKey = transcript.calls.size > 0 ? transcript.state.key : undefined;
     closeOpenCalls(transcript, earlierKey !== undefined && (await options.isUnfinished?.(earlierKey)));
+    const rewindTo = options.replaces && transcript.rewind(options.replaces);
     transcript.begin(key);
     // It is saved with the model's first turn, so an ask that fails before then leaves no trace.
-    transcript.add(message);
+    transcript.add(rewindTo === undefined ? message : { ...message, rewindTo });
     return new Set();
   });
 }

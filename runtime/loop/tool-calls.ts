@@ -11,7 +11,16 @@ import { afterStart, CUT_OFF, isRepeatable } from "../tools/checks.js";
 import { isRunCode, runCodeTool } from "../tools/code/tool.js";
 import { skillAllows } from "../tools/skills/allowed-tools.js";
 import { runAfterTool, runBeforeTool } from "../tools/toolkit/hooks.js";
-import { type ActiveRun, hookContext, type LoopCallOptions, menuOf, reportCall, visibleTools } from "./active-run.js";
+import {
+  type ActiveRun,
+  hookContext,
+  type LoopCallOptions,
+  menuOf,
+  nestedIn,
+  reportCall,
+  toolListenerOf,
+  visibleTools,
+} from "./active-run.js";
 import { limitingSkills } from "./active-skills.js";
 import { realCall } from "./call-tool.js";
 import { readerName, readResult } from "./context/read-result.js";
@@ -152,7 +161,8 @@ async function invokeTool(
   menuTool?: Tool,
 ): Promise<ToolResult> {
   const { transcript, scope, secrets } = run;
-  const { toolkit, caller, taskId, session, served, onEvent } = run.options;
+  const { toolkit, caller, taskId, session, served } = run.options;
+  const onEvent = toolListenerOf(run);
   const execute = menuTool?.execute ?? readerFor(run, name) ?? toolkit?.execute.bind(toolkit, name);
   if (!execute) return failure(`There is no tool named "${oneLine(name, 100)}". Answer without tools.`);
   const resume = transcript.calls.get(id)?.resume;
@@ -162,7 +172,10 @@ async function invokeTool(
   if (toolkit?.hooks) options.origin = { ...hookContext(run), id };
   // A tool may keep these functions past its end.
   let running = true;
-  if (onEvent) options.onProgress = (progress) => running && onEvent({ ...progress, type: "tool-progress", id, name });
+  if (onEvent) {
+    options.onProgress = (progress) => running && onEvent({ ...progress, type: "tool-progress", id, name });
+    options.onToolEvent = nestedIn(id, (event) => running && onEvent(event));
+  }
   if (transcript.ref) {
     options.journal = () => transcript.journalOf(id);
     options.checkpoint = (state) => {
@@ -217,7 +230,7 @@ function addResult(
   }
   run.transcript.calls.delete(call.id);
   run.transcript.add(message);
-  run.options.onEvent?.(loggable({ type: "tool-result", ...recordOf(call, message) }));
+  toolListenerOf(run)?.(loggable({ type: "tool-result", ...recordOf(call, message) }));
 }
 
 /** Runs one call between its hooks, and saves its result or its pause. A `recovered` one has been started before. */

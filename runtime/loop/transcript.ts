@@ -85,10 +85,10 @@ function newState(start: number, key?: string): RunState {
 
 /** A conversation as one run holds it, and the saving of what that run adds. */
 export class Transcript {
-  readonly messages: ChatMessage[];
+  readonly messages: ChatMessage[] = [];
   readonly calls = new Map<string, CallState>();
   /** Unlike `state`, it lasts from one run to the next. */
-  readonly context: ContextState = {};
+  context: ContextState = {};
   state: RunState;
   /** Where it is stored. Absent while it is not. */
   ref: ConversationRef | undefined;
@@ -105,10 +105,11 @@ export class Transcript {
     this.#scope = scope;
     this.ref = ref;
     this.#version = stored?.version ?? 0;
-    this.messages =
-      stored?.messages
-        .filter((message) => !isJournalMessage(message))
-        .map((message) => (Object.isFrozen(message) ? message : Object.freeze(message))) ?? [];
+    for (const message of stored?.messages ?? []) {
+      if (isJournalMessage(message)) continue;
+      if (message.role === "user" && message.rewindTo !== undefined) this.messages.splice(message.rewindTo);
+      this.messages.push(Object.isFrozen(message) ? message : Object.freeze(message));
+    }
     this.state = newState(0);
     if (!stored) return;
     const { calls, context, ...state } = asObject(fromPlainJson(stored.state)) as unknown as StoredState;
@@ -135,6 +136,19 @@ export class Transcript {
   /** Whether a message has been added since the last save. */
   get hasUnsaved(): boolean {
     return this.#unsaved.length > 0;
+  }
+
+  /**
+   * Drops the messages from the first of the runs `keys` on, if any of those is here, and gives how many are left.
+   * A store only adds, so it keeps them, and the next prompt's `rewindTo` drops them at each load.
+   */
+  rewind(keys: readonly string[]): number | undefined {
+    const from = this.messages.findIndex((message) => message.role === "user" && keys.includes(message.key ?? ""));
+    if (from < 0) return undefined;
+    this.messages.length = from;
+    // A summary may tell of what was dropped.
+    this.context = {};
+    return from;
   }
 
   /** Starts a new run at the end of the conversation. */

@@ -51,7 +51,7 @@ export class TaskDispatcher {
     this.#allow = toolkit.allow;
     this.#hooks = toolkit.hooks;
     this.#handler = handler;
-    this.#loop = client && { client, toolkit: view, anonymous, delegated };
+    this.#loop = client && { client, toolkit: view, anonymous, delegated, showTools: options.showTools };
     const waitFor = [...new Set([client?.config?.().options.waitFor, toolkit.waitFor])].filter(
       (ask) => ask !== undefined,
     );

@@ -11,12 +11,26 @@ import type { PerCallerLimits, StoreOption } from "./stores/backend.js";
 /** What an agent with no name is called. */
 export const DEFAULT_NAME = "toolnexus-agent";
 
+/** What callers see of the loop's tool calls. `true` shows every tool's name and progress. */
+export type ShowTools =
+  | boolean
+  | {
+      /** The tools to show, by name or glob. Default: all. */
+      only?: string[] | undefined;
+      /** Shows their arguments too. */
+      args?: boolean | undefined;
+      /** Shows their results too, but never the text of a failure. */
+      results?: boolean | undefined;
+    };
+
 /** The part of the `a2a` profile that says how tasks are run and kept. */
 export interface TaskOptions {
   /** The skills to serve. Default: all. */
   skills?: string[] | undefined;
   /** The tools that the loop may use, by name or glob. Default: all but the built-in ones. */
   tools?: string[] | undefined;
+  /** What a task's stream shows of the loop's tool calls. Default: nothing. */
+  showTools?: ShowTools | undefined;
   /** `"memory"` (the default), `"file:<dir>"`, a `redis://` URL, or a store. */
   store?: StoreOption | undefined;
   /** With a shared store: whether this node only accepts tasks, only works on them, or does both (the default). */
@@ -45,6 +59,7 @@ export interface TaskOptions {
 export const TASK_OPTION_TABLE: OptionTable<TaskOptions> = {
   skills: "list",
   tools: "list",
+  showTools: "any",
   store: "any",
   role: "any",
   concurrency: "positive",

@@ -12,9 +12,11 @@ import { APPROVAL } from "../protocols/a2a/model.js";
 import { dataOf, filePart, filesOf, textOf } from "../protocols/a2a/parts.js";
 import { skillText } from "../tools/skills/catalogue.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
+import { ActivityReporter } from "./activity.js";
 import { answersOf } from "./answers.js";
 import { asking, checkpointOf, failure, OUTAGE, type PendingQuestion, type TaskOutcome } from "./checkpoint.js";
 import { conversationToResume, lastRun, mergeFork, pausePointOf } from "./conversation-fork.js";
+import type { ShowTools } from "./options.js";
 import { nextTry } from "./outage.js";
 import type { TaskRun } from "./run-code.js";
 import type { RunnableSkill } from "./skills.js";
@@ -29,6 +31,7 @@ export interface LoopSetup {
   anonymous: boolean;
   /** Whether this caller may approve their own task's calls. */
   delegated(caller: Caller | undefined): boolean;
+  showTools: ShowTools | undefined;
 }
 
 const SHOWN_ARGUMENTS = 2000;
@@ -92,17 +95,20 @@ async function postponed(
 
 /** Has the loop do a task, or go on with one that was paused or cut off. */
 export async function runLoop(
-  { client, toolkit, anonymous, delegated }: LoopSetup,
+  { client, toolkit, anonymous, delegated, showTools }: LoopSetup,
   run: TaskRun,
   store: ConversationStore,
   skill: RunnableSkill | undefined,
 ): Promise<TaskOutcome> {
   const { task, scope, writer, message: request } = run;
   const { question } = checkpointOf(task);
+  const secrets = [toolkit.secrets, client.config?.().model.secrets];
+  const activity = showTools ? new ActivityReporter(run, showTools, secrets) : undefined;
   const onEvent = (event: RunEvent) => {
     // Text that must fit a schema is not shown before it has been checked.
     if (event.type === "text" && !run.outputSchema) writer.write(event.text);
     else if (event.type === "turn" && !event.final) writer.retract();
+    else if ("id" in event) activity?.report(event);
   };
   const system = skill && (await systemFor(skill));
   const { caller } = run;

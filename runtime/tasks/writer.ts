@@ -56,8 +56,8 @@ export class TaskWriter {
     for (const { artifactId, parts } of task.artifacts) this.#measure(artifactId, parts, false);
   }
 
-  status(parts: Part[]): void {
-    if (!this.#closed) this.#publish(statusUpdate(this.#task, { state: "working", parts }));
+  status(parts: Part[], metadata?: Record<string, unknown>): void {
+    if (!this.#closed) this.#publish(statusUpdate(this.#task, { state: "working", parts, metadata }));
   }
 
   artifact(parts: Part[], { id, name, description, metadata, append, lastChunk }: ArtifactOptions): string {

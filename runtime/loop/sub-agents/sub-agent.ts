@@ -159,7 +159,8 @@ export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
       key: KEY,
       durable: parent?.options.durable,
     };
-    const { config, options, agent } = await setUp(common, parent, given.reach);
+    const { config, options, agent: delegation } = await setUp(common, parent, given.reach);
+    const agent = { ...delegation, onToolEvent: given.onToolEvent };
     const answers = saved.asked ? { [saved.asked]: given.resume?.answer } : {};
     const id = crypto.randomUUID();
     const running = saved.conversation

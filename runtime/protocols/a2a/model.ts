@@ -135,5 +135,8 @@ export const ANY_TASK = "send";
 /** AdCP's extension, under which a call is one data part, `{ skill, input }`. */
 export const ADCP = "https://adcontextprotocol.org/extensions/adcp/v3";
 
+/** The key of a status message's metadata that has a `ToolActivity`. */
+export const TOOL_ACTIVITY = "toolActivity";
+
 /** The status message's `metadata.waitingFor` while a task waits for the operator. */
 export const APPROVAL = "approval";

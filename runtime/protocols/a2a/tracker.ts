@@ -1,7 +1,8 @@
 import type { Call } from "../../client/connection.js";
 import { LimitError } from "../../core/errors.js";
-import { stringifyJson } from "../../core/json.js";
+import { asObject, asText, stringifyJson } from "../../core/json.js";
 import { MAX_STREAM_BYTES, MiB } from "../../core/limits.js";
+import type { ToolActivity } from "../../core/tool.js";
 import { decodeEvent } from "./decode.js";
 import { V03_REST } from "./dialects.js";
 import {
@@ -13,6 +14,7 @@ import {
   type Task,
   type TaskStatus,
   type TaskUpdate,
+  TOOL_ACTIVITY,
 } from "./model.js";
 import { dataOf, filesOf, textOf, withoutTraces } from "./parts.js";
 import type { AgentRoute } from "./wire.js";
@@ -23,6 +25,11 @@ const PART_BYTES = 64;
 const CATCH_UP_MS = 2000;
 
 const textIn = (status: TaskStatus | undefined) => textOf(withoutTraces(status?.message?.parts));
+
+function isActivity(value: unknown): value is ToolActivity {
+  const { type, id, name } = asObject(value);
+  return /^tool-(call|progress|result)$/.test(asText(type) ?? "") && typeof id === "string" && typeof name === "string";
+}
 
 /** Builds up one task from snapshots and updates, and tells the caller each new thing once. */
 export class Tracker {
@@ -160,6 +167,9 @@ export class Tracker {
     const told = this.#toldStatus;
     this.#toldStatus = status;
     const text = textIn(status);
+    const { message } = status;
+    const activity = message?.metadata?.[TOOL_ACTIVITY];
+    if (isActivity(activity) && message?.messageId !== told?.message?.messageId) this.#call.emit?.(activity);
     if (told?.state === status.state && text === textIn(told)) {
       if (told.timestamp !== status.timestamp) this.#changed();
       return;
