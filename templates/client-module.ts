@@ -15,20 +15,22 @@ const RUNTIME_TYPES: Record<Contract["protocol"], { client: string; method: stri
   http: { client: "Client", method: "HttpMethod" },
 };
 
-const HINTS = { readOnlyHint: "read-only", destructiveHint: "destructive", idempotentHint: "idempotent" };
+const HINTS = Object.entries({
+  readOnlyHint: "read-only",
+  destructiveHint: "destructive",
+  idempotentHint: "idempotent",
+});
 
 /** The doc comment of an operation's method. */
 export function methodDoc(operation: Operation): Doc {
-  const { name, method, title, description, examples = [], deprecated, annotations = {}, http } = operation;
-  const hints = Object.entries(HINTS).flatMap(([hint, word]) => (annotations[hint] === true ? word : []));
+  const { name, method, title, description, examples = [], deprecated, annotations, http } = operation;
+  const hints = annotations ? HINTS.flatMap(([hint, word]) => (annotations[hint] === true ? word : [])) : [];
   const called = http ? `${http.method} ${http.path}` : name;
   const tags: NonNullable<Doc["tags"]> = examples.map((example) => ["example", safeJson(example)]);
   if (deprecated) tags.push(["deprecated"]);
   const facts = [called !== method && `Calls \`${called}\`.`, hints.length > 0 && `Marked ${hints.join(", ")}.`];
-  return {
-    paragraphs: [...new Set(http ? [title, description] : [description ?? title]), facts.filter(Boolean).join(" ")],
-    tags,
-  };
+  const about = http && title !== description ? [title, description] : [description ?? title];
+  return { paragraphs: [...about, facts.filter(Boolean).join(" ")], tags };
 }
 
 /** The type of the inputs that ask for an operation's stream. */

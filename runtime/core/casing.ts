@@ -3,6 +3,8 @@ import { shortHash } from "./text.js";
 const LONGEST_METHOD = 120;
 
 function words(name: string): string[] {
+  // Most names are in snake_case, and a pattern with Unicode classes takes a millisecond to compile.
+  if (/^[a-z\d_ ./-]*$/.test(name)) return name.match(/[a-z\d]+/g) ?? [];
   return name
     .normalize("NFKC")
     .replace(/([\p{Ll}\d])(\p{Lu})/gu, "$1 $2")
@@ -11,8 +13,10 @@ function words(name: string): string[] {
     .filter(Boolean);
 }
 
-function capitalise(word: string): string {
-  return word.replace(/^./u, (first) => first.toUpperCase());
+/** `word` with its first letter in upper case. */
+export function capitalise(word: string): string {
+  const length = (word.codePointAt(0) ?? 0) > 0xffff ? 2 : 1;
+  return word.slice(0, length).toUpperCase() + word.slice(length);
 }
 
 /** `name` in PascalCase. It may be empty or start with a digit, so it suits the middle of an identifier. */

@@ -164,8 +164,11 @@ export function defined<T extends object>(value: T): T {
 export function isDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => isDeeperThan(item, levels - 1));
-  for (const key in value) if (isDeeperThan((value as JsonObject)[key], levels - 1)) return true;
+  if (Array.isArray(value)) {
+    for (let i = 0; i < value.length; i++) if (isDeeperThan(value[i], levels - 1)) return true;
+  } else {
+    for (const key in value) if (isDeeperThan((value as JsonObject)[key], levels - 1)) return true;
+  }
   return false;
 }
 

@@ -47,7 +47,8 @@ function endAll(): void {
 
 async function until(condition: () => boolean, ms: number): Promise<void> {
   const end = performance.now() + ms;
-  while (!condition() && performance.now() < end) await sleep(LOOK_MS);
+  // Most servers are gone within a millisecond or two.
+  for (let looks = 1; !condition() && performance.now() < end; looks++) await sleep(Math.min(looks, LOOK_MS));
 }
 
 /** Starts a server in a process group of its own. Rejects with a `ConnectionError` where it cannot be started. */

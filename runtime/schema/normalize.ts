@@ -112,8 +112,9 @@ function modernize(written: SchemaObject): SchemaObject {
   if (Array.isArray(items)) schema = { ...schema, prefixItems: items, items: written.additionalItems };
   if (written.exclusiveMinimum === true) schema = { ...schema, exclusiveMinimum: written.minimum, minimum: undefined };
   if (written.exclusiveMaximum === true) schema = { ...schema, exclusiveMaximum: written.maximum, maximum: undefined };
-  for (const [keyword, belongs] of isObject(dependencies) ? DEPENDENCIES : []) {
-    const entries = Object.entries(asObject(dependencies)).filter(([, value]) => belongs(value));
+  if (!isObject(dependencies)) return schema;
+  for (const [keyword, belongs] of DEPENDENCIES) {
+    const entries = Object.entries(dependencies).filter(([, value]) => belongs(value));
     if (entries.length === 0) continue;
     schema = { ...schema, [keyword]: { ...Object.fromEntries(entries), ...asObject(written[keyword]) } };
   }

@@ -31,5 +31,7 @@ export function innerSchemas(parts: SchemaObject[], key: string | number): unkno
 
 /** Whether one of `parts` names this type. */
 export function namesType(parts: SchemaObject[], type: string): boolean {
-  return parts.some((part) => part.type === type || asList(part.type).includes(type));
+  for (const part of parts)
+    if (part.type === type || (Array.isArray(part.type) && part.type.includes(type))) return true;
+  return false;
 }

@@ -79,6 +79,7 @@ export function walkSchema(schema: unknown, visit: (schema: SchemaObject) => voi
 /** The keys that a local reference such as `#/$defs/A` steps through, or `undefined` for any other reference. */
 export function pointerKeys(ref: string): string[] | undefined {
   if (ref !== "#" && !ref.startsWith("#/")) return undefined;
+  if (!/[%~]/.test(ref)) return ref.split("/").slice(1);
   let pointer = ref;
   try {
     pointer = decodeURIComponent(ref);

@@ -93,11 +93,11 @@ export async function listTools(reconnector: Reconnector, scope: Scope): Promise
 }
 
 /** Why a tool cannot be called, where it cannot. */
-function fault(tool: JsonObject, input: unknown, mirrors: boolean): string | undefined {
+function fault(tool: JsonObject, input: unknown, isTooDeep: boolean, mirrors: boolean): string | undefined {
   if (!asText(tool.name)) return "it has no name";
   if (!isObject(input)) return "its input schema is not an object";
   if (![input.type ?? "object"].flat().includes("object")) return "its input schema does not describe an object";
-  if (isDeeperThan(tool, MAX_DEPTH)) return `it is nested more than ${MAX_DEPTH} levels deep`;
+  if (isTooDeep) return `it is nested more than ${MAX_DEPTH} levels deep`;
   if (mirrors && !mirroredArguments(input)) return 'its input schema misuses "x-mcp-header"';
   return undefined;
 }
@@ -110,12 +110,13 @@ export function readToolList(tools: unknown[], name: string, mirrors = false): P
   const warnings: string[] = [];
   const operations = new Map<string, Omit<Operation, "method">>();
   for (const [index, entry] of tools.entries()) {
-    const tool = asObject(isDeeperThan(entry, MAX_DEPTH) ? entry : plainSchema(entry));
+    const isTooDeep = isDeeperThan(entry, MAX_DEPTH);
+    const tool = asObject(isTooDeep ? entry : plainSchema(entry));
     const wireName = asText(tool.name) ?? "";
     const warn = (what: string) =>
       warnings.push(`${wireName ? `The tool "${oneLine(wireName, 80)}"` : `Tool ${index + 1} of the list`} ${what}.`);
     const input = field(tool, "inputSchema") ?? {};
-    const problem = operations.has(wireName) ? "an earlier tool has its name" : fault(tool, input, mirrors);
+    const problem = operations.has(wireName) ? "an earlier tool has its name" : fault(tool, input, isTooDeep, mirrors);
     if (problem) {
       warn(`is left out: ${problem}`);
       continue;

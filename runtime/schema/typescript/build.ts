@@ -7,6 +7,9 @@ import { type Shape, type Term, typesSomeKeys } from "./shape.js";
 import { safeJson } from "./text.js";
 import { type Property, type TypeNode, text, UNKNOWN, union } from "./tree.js";
 
+/** The latest property of each key. A peer's operations repeat the same few, such as an id or a page size. */
+export type KnownProperties = Map<string, { schemas: unknown[]; property: Property }>;
+
 /** What the types of one declaration are built with. */
 export interface TypeContext {
   reader: ShapeReader;
@@ -17,8 +20,7 @@ export interface TypeContext {
   widened: boolean;
   /** The type of an object with the format `binary`, where that is a file. */
   file: TypeNode | undefined;
-  /** Properties by their text. A peer's operations repeat the same few, such as an id or a page size. */
-  known: Map<string, Property>;
+  known: KnownProperties;
   /** The name of a named type. Asking for it gets the type declared. */
   nameOf(named: Named): string;
 }
@@ -26,7 +28,6 @@ export interface TypeContext {
 /** Where an object stands: `alone`, in an intersection, or in one where another member declares keys. */
 type Position = "alone" | "joined" | "keyed";
 
-const REFERS = /"\$ref"/;
 const UNDEFINED = text("undefined");
 const BIGINT = text("bigint");
 const OBJECT = text("object");
@@ -85,22 +86,52 @@ function property(key: string, schemas: unknown[], optional: boolean, context: T
   return { key, type: union(types), optional, doc: schemaDoc(schemas, key) };
 }
 
+/** Whether two pieces of JSON are equal, in order too, and hold no reference, whose meaning depends on its operation. */
+function printsAlike(a: unknown, b: unknown): boolean {
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
+  if (Array.isArray(a))
+    return Array.isArray(b) && a.length === b.length && a.every((item, i) => printsAlike(item, b[i]));
+  const keys = isObject(b) ? Object.keys(b) : undefined;
+  let count = 0;
+  for (const key in a) {
+    if (key === "$ref" || key !== keys?.[count++]) return false;
+    if (!printsAlike((a as SchemaObject)[key], (b as SchemaObject)[key])) return false;
+  }
+  return count === keys?.length;
+}
+
+/** `property`, built once for the operations that repeat it. */
+function sharedProperty(key: string, schemas: unknown[], optional: boolean, context: TypeContext): Property {
+  const known = context.known.get(key);
+  if (known?.property.optional === optional && printsAlike(schemas, known.schemas)) return known.property;
+  const built = property(key, schemas, optional, context);
+  context.known.set(key, { schemas, property: built });
+  return built;
+}
+
 /** Whether the compiler could take an array or a string for an object with these keys, as it does for `{ length: number }`. */
 function admitsLists(properties: Property[]): boolean {
-  const isListKey = ({ key, type }: Property) =>
-    /^(length|\d+)$/.test(key) ||
-    ((type === UNKNOWN || type === DEFINED) && (key in Array.prototype || key in String.prototype));
-  return properties.every((each) => each.optional || isListKey(each)) && properties.some(isListKey);
+  return properties.some(isListKey) && properties.every((each) => each.optional || isListKey(each));
+}
+
+function isListKey({ key, type }: Property): boolean {
+  if ((type === UNKNOWN || type === DEFINED) && (key in Array.prototype || key in String.prototype)) return true;
+  return /^(length|\d+)$/.test(key);
+}
+
+/** The schemas of each key that `parts` declare. */
+function declaredKeys(parts: SchemaObject[]): Map<string, unknown[]> {
+  const declared = new Map<string, unknown[]>();
+  for (const part of parts) {
+    const properties = asObject(part.properties);
+    for (const key in properties) if (!declared.get(key)?.push(properties[key])) declared.set(key, [properties[key]]);
+  }
+  return declared;
 }
 
 function objectType(parts: SchemaObject[], position: Position, context: TypeContext): TypeNode {
   if (context.file && parts.some(({ format }) => format === "binary")) return context.file;
-  const declared = new Map<string, unknown[]>();
-  for (const part of parts) {
-    for (const [key, schema] of Object.entries(asObject(part.properties))) {
-      if (!declared.get(key)?.push(schema)) declared.set(key, [schema]);
-    }
-  }
+  const declared = declaredKeys(parts);
   const listed = parts.some(({ propertyNames }) => propertyNames) ? parts.flatMap(listedKeys) : [];
   const keyless = declared.size === 0 && listed.length === 0;
   const required = new Set(
@@ -117,15 +148,13 @@ function objectType(parts: SchemaObject[], position: Position, context: TypeCont
   // Only a root's keys are looked up: each level further down would read the same text again.
   const own = parts.length === 1 && parts[0] === context.root.named.schema ? asObject(parts[0]?.properties) : {};
   const properties: Property[] = [];
-  for (const [key, schemas] of declared) {
+  declared.forEach((schemas, key) => {
     const optional = !required.has(key);
-    const id = Object.hasOwn(own, key) ? `${optional}:${key.length}:${key}:${JSON.stringify(schemas[0])}` : undefined;
-    const known = (id && context.known.get(id)) || property(key, schemas, optional, context);
-    if (id && !REFERS.test(id)) context.known.set(id, known);
+    const known = (Object.hasOwn(own, key) ? sharedProperty : property)(key, schemas, optional, context);
     // A neighbour in the intersection may declare the key as optional, and `unknown` would keep its `undefined`.
     const isOnlyRequired = position === "keyed" && !optional && known.type === UNKNOWN;
     properties.push(isOnlyRequired ? { key, type: DEFINED, optional, doc: known.doc } : known);
-  }
+  });
 
   const closed = parts.some((part) => (part.additionalProperties ?? part.unevaluatedProperties) === false);
   const extra = extraType(parts, position, context);

@@ -1,6 +1,7 @@
 import type { SchemaObject } from "../../core/json.js";
 import { asList, asObject, asText, isObject } from "../../core/json.js";
 import { UNCHECKED } from "../normalize.js";
+import { namesType } from "../parts.js";
 import type { Doc } from "./text.js";
 
 const CONSTRAINTS = [
@@ -19,6 +20,14 @@ const CONSTRAINTS = [
   "minProperties",
   "maxProperties",
 ];
+
+// Most schemas have none of these, and then there is nothing to look up.
+const DOCUMENTED = new Set([
+  ...CONSTRAINTS,
+  ..."title description default example examples deprecated allOf anyOf oneOf".split(" "),
+  UNCHECKED,
+]);
+const NO_DOC: Doc = { paragraphs: [] };
 
 const letters = (text: string) => text.replace(/[\s_-]/g, "").toLowerCase();
 
@@ -42,15 +51,22 @@ function branchList(choices: unknown): string {
   return branches.filter(({ type }) => type !== "null").length > 1 ? lines.join("\n") : "";
 }
 
+function isUndocumented(schema: unknown): boolean {
+  if (!isObject(schema)) return true;
+  for (const keyword in schema) if (DOCUMENTED.has(keyword)) return false;
+  return !namesType([schema], "integer") && asObject(schema.items).description === undefined;
+}
+
 /** What schemas say that a type cannot. A title that only repeats `name` is left out. */
 export function schemaDoc(schemas: unknown[], name: string): Doc {
+  if (schemas.every(isUndocumented)) return NO_DOC;
   const all = schemas.length === 1 ? layers(schemas[0]) : schemas.flatMap(layers);
   const schema: SchemaObject =
     all.length === 1 ? (all[0] as SchemaObject) : Object.fromEntries(all.reverse().flatMap(Object.entries));
   const title = asText(schema.title);
   const summary = asText(schema.description) ?? asText(asObject(schema.items).description);
   const tags: NonNullable<Doc["tags"]> = [];
-  if (schema.type === "integer" || asList(schema.type).includes("integer")) tags.push(["integer"]);
+  if (namesType([schema], "integer")) tags.push(["integer"]);
   for (const keyword of CONSTRAINTS) {
     const value = keyword === "pattern" ? (schema.pattern ?? asObject(schema[UNCHECKED]).pattern) : schema[keyword];
     if (value === true) tags.push([keyword]);

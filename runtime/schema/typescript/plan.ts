@@ -5,13 +5,13 @@ import { asList, asObject, isRounded, type JsonSchema } from "../../core/json.js
 import { shortHash } from "../../core/text.js";
 import { walkSchema } from "../walk.js";
 import { wrapperKey } from "../wrapper.js";
-import { shapeType } from "./build.js";
+import { type KnownProperties, shapeType } from "./build.js";
 import { schemaDoc } from "./docs.js";
 import { integerSize, ShapeReader } from "./read.js";
 import { Definitions, type Named, RootSchema } from "./references.js";
 import type { Facts, Shape } from "./shape.js";
 import { type Doc, docComment, typeName } from "./text.js";
-import { followedBy, type Property, render, type TypeNode, text, union } from "./tree.js";
+import { followedBy, render, type TypeNode, text, union } from "./tree.js";
 
 type NamedSchemas = Record<string, JsonSchema>;
 
@@ -92,9 +92,10 @@ function namer(reserved: string[]): (wanted: string, owner: string) => string {
   const taken = new Set([...GLOBALS, ...reserved]);
   const clashes = new Map<string, number>();
   return (wanted, owner) => {
-    let name = typeName(wanted);
-    const suffixed = `${name}_${shortHash(owner)}`;
+    const plain = typeName(wanted);
+    let name = plain;
     while (taken.has(name)) {
+      const suffixed = `${plain}_${shortHash(owner)}`;
       const count = (clashes.get(suffixed) ?? 0) + 1;
       clashes.set(suffixed, count);
       name = count === 1 ? suffixed : `${suffixed}_${count}`;
@@ -140,13 +141,13 @@ export function planTypes<Operation extends TypedOperation>(
   set: SchemaSet<Operation>,
   scope: TypeScope = {},
 ): TypePlan<Operation> {
-  const schemas = set.operations.flatMap(({ input, output }) => [input, output]);
   const extraSchemas = set.operations.map(({ http }) => {
     const { stream, errors } = (scope.webhooks && http) || {};
     return { item: stream && (stream.item ?? true), errors: tableOf(errors, "The body of each failure, by status.") };
   });
+  const schemas = set.operations.flatMap(({ input, output }, i) => [input, output, extraSchemas[i]?.item]);
   const hookSchema = tableOf(scope.webhooks ? set.http?.webhooks : undefined, "What the API sends to each webhook.");
-  const definitions = new Definitions(set.$defs, [...schemas, ...extraSchemas.flatMap(Object.values), hookSchema]);
+  const definitions = new Definitions(set.$defs, schemas);
   const int64 = set.int64 === "bigint";
   const reader = new ShapeReader(int64);
   const claim = namer(scope.reserved ?? []);
@@ -168,7 +169,7 @@ export function planTypes<Operation extends TypedOperation>(
 
   const uses = new Map<Named, Set<Named>>();
   const declare = (pending: Set<Named>, input: boolean) => {
-    const known = new Map<string, Property>();
+    const known: KnownProperties = new Map();
     const nameOf = (named: Named) => {
       if (!declarations.has(named)) pending.add(named);
       if (!names.has(named)) {
@@ -215,7 +216,7 @@ export function planTypes<Operation extends TypedOperation>(
   for (const named of wide)
     if (inOutputs.has(named)) twins.set(named, claim(`${names.get(named)}Input`, named.label ?? ""));
   const nameOf = (named: Named) => twins.get(named) ?? (names.get(named) as string);
-  const known = new Map<string, Property>();
+  const known: KnownProperties = new Map();
   for (const named of wide) {
     const type = shapeType(read(named).shape, {
       reader,
@@ -231,7 +232,8 @@ export function planTypes<Operation extends TypedOperation>(
     else declarations.set(named, declaration);
   }
 
-  const operations = roots.map(({ operation, ...sides }, i) => {
+  const operations = roots.map((sides, i) => {
+    const { operation } = sides;
     const input = declarations.get(sides.input) as Declaration;
     const output = declarations.get(sides.output) as Declaration;
     const textType = operation.input === undefined ? scope.text : undefined;
@@ -241,7 +243,10 @@ export function planTypes<Operation extends TypedOperation>(
     const [item, errors] = [declared(extras[i]?.item), declared(extras[i]?.errors)];
     return { operation, input, output, item, errors, optional: !textType && read(sides.input).facts.empty };
   });
-  const referred = [...declarations].flatMap(([{ label }, declaration]) => (label === undefined ? [] : declaration));
+  const referred: Declaration[] = [];
+  declarations.forEach((declaration, { label }) => {
+    if (label !== undefined) referred.push(declaration);
+  });
   return {
     operations,
     webhooks: declared(hooks),

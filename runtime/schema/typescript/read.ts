@@ -26,7 +26,7 @@ const MAX_NESTING = 400;
 const REPEATED_LENGTH = 120;
 
 // Most schemas are one of the scalars, with none of the keywords that could change it.
-const SHAPING = new Set(["const", "enum", "$ref", "not", "allOf", "anyOf", "oneOf"]);
+const SHAPING = ["const", "enum", "$ref", "not", "allOf", "anyOf", "oneOf"];
 const SCALARS = new Map<unknown, Shape>(
   Object.entries({ string: "string", number: "number", boolean: "boolean" } as const).map(([type, kind]) => [
     type,
@@ -64,9 +64,16 @@ function outline(schema: unknown): JsonSchema {
   return result;
 }
 
+const kindNamed = (name: unknown) => (name === "integer" ? "number" : name) as JsonType;
+
 function declaredKinds({ type }: SchemaObject): JsonType[] | undefined {
   if (type === undefined) return undefined;
-  return [...new Set([type].flat().map((name) => (name === "integer" ? "number" : name) as JsonType))];
+  return Array.isArray(type) ? [...new Set(type.map(kindNamed))] : [kindNamed(type)];
+}
+
+function hasAny(schema: SchemaObject, keywords: string[] = []): boolean {
+  for (const keyword of keywords) if (schema[keyword] !== undefined) return true;
+  return false;
 }
 
 /** The size of a schema's integers, unless it has none or keeps them short of 2^53. */
@@ -80,12 +87,13 @@ export function integerSize(schema: SchemaObject, int64: boolean): IntegerSize |
 
 /** What a schema says by `type` and by the keywords of objects and arrays. */
 function ownShape(schema: SchemaObject, int64 = false): Shape {
-  const has = (keywords: string[] = []) => keywords.some((keyword) => schema[keyword] !== undefined);
   const declared = declaredKinds(schema);
-  const kinds = declared ?? KINDS.filter((kind) => has(KEYWORDS[kind]));
+  const kinds = declared ?? KINDS.filter((kind) => hasAny(schema, KEYWORDS[kind]));
   if (kinds.length === 0) return ANYTHING;
   const shapes = (kind: JsonType) =>
-    has(KEYWORDS[kind]) || (kind === "array" && has(BOUNDS)) || (kind === "object" && schema.format === "binary");
+    hasAny(schema, KEYWORDS[kind]) ||
+    (kind === "array" && hasAny(schema, BOUNDS)) ||
+    (kind === "object" && schema.format === "binary");
   const untyped = OUTLINE in schema ? "accepted" : "unmeant";
   return {
     terms: kinds.map((kind) => ({
@@ -117,9 +125,9 @@ export class ShapeReader {
 
   /** The shape of the values that fit all of `schemas`. */
   read(schemas: unknown[], root: RootSchema): Shape {
-    const [only] = schemas;
+    const only = schemas[0];
     const scalar = schemas.length === 1 && isObject(only) && SCALARS.get(only.type);
-    if (scalar && !Object.keys(only).some((keyword) => SHAPING.has(keyword))) return scalar;
+    if (scalar && !hasAny(only, SHAPING)) return scalar;
     const shapes: Shape[] = [];
     for (const schema of schemas) this.#collect(schema, root, shapes);
     return meet(shapes);
@@ -163,9 +171,8 @@ export class ShapeReader {
     const target = schema.$ref === undefined ? this.#links.get(schema) : root.target(schema);
     if (target || schema.$ref !== undefined) shapes.push(this.#reference(target));
     for (const part of asList(schema.allOf)) this.#collect(part, root, shapes);
-    for (const choices of [anyOf, oneOf]) {
-      if (Array.isArray(choices)) shapes.push(this.#choice(choices, root));
-    }
+    if (Array.isArray(anyOf)) shapes.push(this.#choice(anyOf, root));
+    if (Array.isArray(oneOf)) shapes.push(this.#choice(oneOf, root));
     for (const condition of conditions(schema)) this.#collect(outline(condition), root, shapes);
     this.#nesting--;
   }

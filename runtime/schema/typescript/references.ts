@@ -1,5 +1,5 @@
 import type { JsonSchema, SchemaObject } from "../../core/json.js";
-import { asObject } from "../../core/json.js";
+import { isObject } from "../../core/json.js";
 import { refOf, SchemaDocument } from "../normalize.js";
 import { isSchema, pointerKeys, walkSchema } from "../walk.js";
 
@@ -18,6 +18,12 @@ const FOLDERS = ["$defs", "definitions"];
 /** One key for every spelling of a reference to a definition, and none for any other reference. */
 function definitionKey(keys: string[] | undefined): string | undefined {
   return keys?.length === 2 && FOLDERS.includes(keys[0] as string) ? keys.join("/") : undefined;
+}
+
+function refsIn(schema: JsonSchema): string[] {
+  const refs = new Set<string | undefined>();
+  walkSchema(schema, (inner) => refs.add(refOf(inner)));
+  return [...refs].filter((ref) => ref !== undefined);
 }
 
 /** An operation's input or output schema, and the references inside it. */
@@ -72,26 +78,30 @@ export class Definitions {
 
   constructor($defs: Record<string, JsonSchema> | undefined, roots: (JsonSchema | undefined)[]) {
     this.document = new SchemaDocument({ $defs });
-    const texts = new Map<string, string>();
+    const firsts = new Map<string, { text: string; refs: string[] }>();
     const users = new Map<string, Set<string>>();
     const add = (document: SchemaDocument, key: string, schema: JsonSchema) => {
       const text = JSON.stringify(schema);
-      if ((texts.get(key) ?? text) !== text) this.#varying.add(key);
-      texts.set(key, text);
-      walkSchema(schema, (inner) => {
-        const ref = refOf(inner);
-        if (ref === undefined) return;
-        const used = definitionKey(pointerKeys(ref));
-        if (used === undefined || !document.has(ref)) this.#varying.add(key);
-        else users.set(used, (users.get(used) ?? new Set()).add(key));
-      });
+      let first = firsts.get(key);
+      if (!first) {
+        first = { text, refs: refsIn(schema) };
+        firsts.set(key, first);
+        for (const ref of first.refs) {
+          const used = definitionKey(pointerKeys(ref));
+          if (used === undefined) this.#varying.add(key);
+          else users.set(used, (users.get(used) ?? new Set()).add(key));
+        }
+      }
+      if (text !== first.text || !first.refs.every((ref) => document.has(ref))) this.#varying.add(key);
     };
     for (const root of [{ $defs }, ...roots]) {
-      let document: SchemaDocument | undefined;
+      if (!isObject(root)) continue;
       for (const folder of FOLDERS) {
-        for (const [name, schema] of Object.entries(asObject(asObject(root)[folder]))) {
-          document ??= new SchemaDocument(asObject(root), this.document);
-          if (isSchema(schema)) add(document, `${folder}/${name}`, schema);
+        const definitions = (root as SchemaObject)[folder];
+        if (!isObject(definitions)) continue;
+        const document = new SchemaDocument(root, this.document);
+        for (const name in definitions) {
+          if (isSchema(definitions[name])) add(document, `${folder}/${name}`, definitions[name]);
         }
       }
     }

@@ -1,9 +1,12 @@
 // The only ways in which a peer's text enters a generated file: as a literal, a property name or a comment.
+import { capitalise } from "../../core/casing.js";
 import { stringifyJson } from "../../core/json.js";
 import { printable } from "../../core/text.js";
 
 // What JSON leaves as it is, but an editor or a terminal would act on or hide.
 const INVISIBLE = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]/g;
+// Printable ASCII other than `*` and `@`, which a comment can hold as it is.
+const PLAIN = /^[ -)+-?A-~]*$/;
 
 /** JSON with every control character escaped. For a string, number, boolean or null it is a TypeScript literal too. */
 export function safeJson(value: unknown, indent?: number): string {
@@ -23,7 +26,7 @@ export function propertyKey(name: string): string {
 
 /** `name` as the name of a type. */
 export function typeName(name: string): string {
-  const capital = name.replace(/^./u, (first) => first.toUpperCase());
+  const capital = capitalise(name);
   return /^[\p{ID_Start}_]/u.test(capital) ? capital : `_${capital}`;
 }
 
@@ -35,6 +38,7 @@ export interface Doc {
 }
 
 function commentText(text: string): string {
+  if (PLAIN.test(text)) return text.trim();
   // A tag of the peer's, such as `@ts-expect-error` or `@internal`, would be an order to the compiler.
   return printable(text.replace(/\r\n?|[\u2028\u2029]/g, "\n"))
     .replace(/\p{Cs}/gu, "\ufffd")
@@ -44,11 +48,13 @@ function commentText(text: string): string {
 }
 
 /** A doc comment with its indent and line end, or nothing where there is nothing to say. */
-export function docComment({ paragraphs, tags = [] }: Doc, indent = ""): string {
-  if (tags.length === 0 && !paragraphs.some(Boolean)) return "";
-  const prose = paragraphs.map((text) => text && commentText(text)).filter(Boolean);
-  const tagged = tags.map(([name, text = ""]) => `@${name} ${commentText(text)}`);
-  const text = [prose.join("\n\n"), ...tagged].filter(Boolean).join("\n");
+export function docComment({ paragraphs, tags }: Doc, indent = ""): string {
+  let text = "";
+  for (const paragraph of paragraphs) {
+    const prose = paragraph && commentText(paragraph);
+    if (prose) text += text === "" ? prose : `\n\n${prose}`;
+  }
+  for (const [name, value = ""] of tags ?? []) text += `${text === "" ? "" : "\n"}@${name} ${commentText(value)}`;
   if (text === "") return "";
   if (!text.includes("\n")) return `${indent}/** ${text.trimEnd()} */\n`;
   const lines = text.split("\n").map((line) => `${indent} * ${line}`.trimEnd());
