@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { build, type Rolldown } from "vite";
+import { slimValidator } from "./plugins.js";
 
 /** Builds the console's page into `outDir`, and gives the files that went in. */
 export async function buildConsole(outDir: string, define: Record<string, string>): Promise<string[]> {
@@ -11,6 +12,7 @@ export async function buildConsole(outDir: string, define: Record<string, string
     envDir: false,
     logLevel: "warn",
     define,
+    plugins: [{ ...slimValidator(), enforce: "pre" }],
     resolve: {
       conditions: ["web", "browser"],
       alias: { "toolnexus-gen/client/http": resolve("runtime/entries/http.ts") },

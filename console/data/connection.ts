@@ -1,4 +1,5 @@
 import { ConnectionError, TimeoutError, ToolnexusError } from "../../runtime/core/errors.js";
+import { asObject, asText } from "../../runtime/core/json.js";
 import { Store } from "./store.js";
 
 /** How the last request went. */
@@ -30,5 +31,6 @@ export async function tracked<T>(request: Promise<T>): Promise<T> {
 /** What to tell the operator about a failure. */
 export function explain(error: unknown): string {
   if (isOutage(error)) return "The server cannot be reached.";
-  return error instanceof Error ? error.message : String(error);
+  const refusal = error instanceof ToolnexusError ? asObject(asObject(error.reply?.data).error) : {};
+  return asText(refusal.message) ?? (error instanceof Error ? error.message : String(error));
 }

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { connection, isOutage, tracked } from "./connection.js";
-import { useStore } from "./store.js";
+import { connection, isOutage, statusOf, tracked } from "./connection.js";
+import { type Store, useStore } from "./store.js";
 
 const RETRY_MS = 2000;
 
@@ -12,10 +12,14 @@ export interface Loaded<T> {
 }
 
 /**
- * Reads from the server when `key` changes, and again `refreshMs` after each answer while the tab is in view. It goes
- * on by itself after an outage or a new sign-in.
+ * Reads from the server when `key` changes. While the tab is in view, it reads again as `refresh` says: that many
+ * milliseconds after each answer, or once that store has changed. It goes on by itself after an outage or a sign-in.
  */
-export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T>, refreshMs?: number): Loaded<T> {
+export function useLoad<T>(
+  key: string,
+  load: (signal: AbortSignal) => Promise<T>,
+  refresh?: number | Store<number>,
+): Loaded<T> {
   const [state, setState] = useState<{ key: string; data?: T | undefined; error?: unknown }>({ key });
   const [reloads, setReloads] = useState(0);
   const signedOut = useStore(connection) === "signed-out";
@@ -26,26 +30,36 @@ export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T
     if (signedOut) return;
     const controller = new AbortController();
     const { signal } = controller;
-    let timer: number | undefined;
-    const whenInView = () =>
-      document.hidden ? document.addEventListener("visibilitychange", read, { once: true, signal }) : read();
+    let stopWaiting: (() => void) | undefined;
+    function readInView() {
+      stopWaiting?.();
+      if (document.hidden) document.addEventListener("visibilitychange", read, { once: true, signal });
+      else read();
+    }
     async function read() {
-      let wait = refreshMs;
+      let next = refresh;
+      const changes = typeof refresh === "object" ? refresh.value : undefined;
       try {
         const data = await tracked(latest.current(signal));
-        if (!signal.aborted) setState({ key, data });
+        if (signal.aborted) return;
+        setState({ key, data });
       } catch (error) {
-        if (!signal.aborted) setState((old) => ({ key, data: old.key === key ? old.data : undefined, error }));
-        if (isOutage(error)) wait = RETRY_MS;
+        if (signal.aborted) return;
+        setState((old) => ({ key, data: old.key === key ? old.data : undefined, error }));
+        if (isOutage(error) || (statusOf(error) ?? 0) >= 500) next = RETRY_MS;
       }
-      if (wait !== undefined && !signal.aborted) timer = window.setTimeout(whenInView, wait);
+      if (typeof next === "number") {
+        const timer = setTimeout(readInView, next);
+        stopWaiting = () => clearTimeout(timer);
+      } else if (next?.value !== changes) readInView();
+      else stopWaiting = next?.subscribe(readInView);
     }
     read();
     return () => {
       controller.abort();
-      clearTimeout(timer);
+      stopWaiting?.();
     };
-  }, [key, reloads, refreshMs, signedOut]);
+  }, [key, reloads, refresh, signedOut]);
 
   return useMemo(() => {
     const { data, error } = state.key === key ? state : { data: undefined, error: undefined };

@@ -1,6 +1,7 @@
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { connection } from "../data/connection.js";
 import { useStore } from "../data/store.js";
+import { summary, useSummaryPolling } from "../data/summary.js";
 import logo from "../icon.svg";
 import { hasToken, signOut } from "../session.js";
 import { Button } from "../ui/button.js";
@@ -29,6 +30,7 @@ function Shell({ screens }: { screens: Screen[] }) {
   const { path, query } = useStore(route);
   const offline = useStore(connection) === "offline";
   const screen = path[0] ? screens.find((one) => one.path === path[0]) : screens[0];
+  useSummaryPolling();
   const main = useRef<HTMLElement>(null);
   function leave() {
     signOut();
@@ -51,10 +53,7 @@ function Shell({ screens }: { screens: Screen[] }) {
         Skip to content
       </Button>
       <header class="sidebar">
-        <div class="brand">
-          <img src={logo} alt="" width={24} height={24} />
-          <strong class="truncate">Console</strong>
-        </div>
+        <Brand />
         <nav aria-label="Screens">
           {screens.map(({ path, label, icon, Count }) => (
             <a key={path} href={href([path])} aria-current={path === screen?.path ? "page" : undefined}>
@@ -80,6 +79,19 @@ function Shell({ screens }: { screens: Screen[] }) {
         {offline && <Notice tone="warning">The server cannot be reached. Trying again…</Notice>}
         <Toasts />
       </div>
+    </div>
+  );
+}
+
+function Brand() {
+  const { agent, operator } = useStore(summary) ?? {};
+  return (
+    <div class="brand">
+      <img src={logo} alt="" width={32} height={32} />
+      <strong class="truncate">{agent?.name ?? "Console"}</strong>
+      <bdi class="truncate muted" title="The operator who is signed in">
+        {operator}
+      </bdi>
     </div>
   );
 }

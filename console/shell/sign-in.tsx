@@ -1,8 +1,9 @@
 import { useState } from "preact/hooks";
+import { api } from "../data/api.js";
 import { connection, statusOf } from "../data/connection.js";
 import { useAction } from "../data/use-action.js";
 import logo from "../icon.svg";
-import { hasToken, signIn } from "../session.js";
+import { hasToken, signIn, signOut } from "../session.js";
 import { Button } from "../ui/button.js";
 import { useModal } from "../ui/dialog.js";
 import { Field } from "../ui/field.js";
@@ -15,6 +16,10 @@ export function SignIn({ linkProblem }: { linkProblem: string | undefined }) {
   const [token, setToken] = useState("");
   const { run, busy, error } = useAction(async () => {
     signIn(token);
+    await api.getSummary().catch((error) => {
+      signOut();
+      throw error;
+    });
     connection.set("online");
   });
   const refused = [401, 403].includes(statusOf(error) ?? 0);

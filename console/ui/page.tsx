@@ -2,13 +2,18 @@ import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { Icon } from "./icon.js";
 
+/** The way to the page above. */
+export interface BackLink {
+  href: string;
+  label: string;
+}
+
 interface PageProps {
   title: string;
   /** A line under the title. */
   summary?: ComponentChildren;
   actions?: ComponentChildren;
-  /** The page above this one. */
-  back?: { href: string; label: string };
+  back?: BackLink;
   children: ComponentChildren;
 }
 

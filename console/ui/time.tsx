@@ -29,3 +29,13 @@ export function Ago({ at }: { at: string | number }) {
     </time>
   );
 }
+
+/** The time of day, with the date as its tooltip. */
+export function Clock({ at }: { at: string }) {
+  const date = new Date(at);
+  return (
+    <time dateTime={at} title={exact.format(date)}>
+      {date.toLocaleTimeString()}
+    </time>
+  );
+}
