@@ -50,18 +50,25 @@ function isDigitAt(text: string, index: number): boolean {
   return code >= 48 && code <= 57;
 }
 
-/** Whether JSON may hold an integer past 2^53. Every 16th character is enough to meet each run of 16 digits. */
-function mayHoldLongInteger(text: string): boolean {
-  for (let end = LONG_DIGITS - 1; end < text.length; end += LONG_DIGITS) {
-    if (!isDigitAt(text, end)) continue;
-    let start = end;
-    while (start > 0 && isDigitAt(text, start - 1)) start--;
-    while (end < text.length && isDigitAt(text, end)) end++;
-    if (end - start < LONG_DIGITS) continue;
-    // Long fractions and ids in quotes are common, and their neighbours tell them apart.
-    const before = text.charAt(text[start - 1] === "-" ? start - 2 : start - 1);
-    if (before !== '"' && before !== "." && /^[\s:,[]?$/.test(before) && /^[\s,\]}]?$/.test(text.charAt(end)))
-      return true;
+/** Whether text has 16 digits in a row. It looks back from where such a run would end, and so skips most characters. */
+function hasLongDigits(text: string): boolean {
+  for (let end = LONG_DIGITS - 1, at = end; end < text.length; at = end = at + LONG_DIGITS) {
+    for (; isDigitAt(text, at); at--) if (end - at === LONG_DIGITS - 1) return true;
+  }
+  return false;
+}
+
+/** Whether a number in parsed JSON is past 2^53. The depth has not been checked yet, so this does not recurse. */
+function hasLargeNumber(json: unknown): boolean {
+  const holders: object[] = [];
+  const isLarge = (item: unknown) => {
+    if (typeof item === "object" && item !== null) holders.push(item);
+    return typeof item === "number" && Math.abs(item) > Number.MAX_SAFE_INTEGER;
+  };
+  for (let holder: object | undefined = [json]; holder; holder = holders.pop()) {
+    if (Array.isArray(holder)) {
+      for (let i = 0; i < holder.length; i++) if (isLarge(holder[i])) return true;
+    } else for (const key in holder) if (isLarge((holder as JsonObject)[key])) return true;
   }
   return false;
 }
@@ -75,7 +82,9 @@ function parseNumber(text: string): number | bigint {
 
 /** `JSON.parse`, except that an integer past 2^53 is a `bigint`. */
 export function parseJson<T = unknown>(text: string): T {
-  if (!mayHoldLongInteger(text)) return JSON.parse(text);
+  const json = JSON.parse(text);
+  // Long digits are mostly fractions, or ids in quotes.
+  if (!hasLongDigits(text) || !hasLargeNumber(json)) return json;
   return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue }) as T;
 }
 
@@ -162,13 +171,14 @@ export function defined<T extends object>(value: T): T {
 
 /** Whether `value` has objects or arrays more than `levels` deep. */
 export function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
+  return typeof value === "object" && value !== null && holdsDeeperThan(value, levels);
+}
+
+function holdsDeeperThan(holder: object, levels: number): boolean {
   if (levels === 0) return true;
-  if (Array.isArray(value)) {
-    for (let i = 0; i < value.length; i++) if (isDeeperThan(value[i], levels - 1)) return true;
-  } else {
-    for (const key in value) if (isDeeperThan((value as JsonObject)[key], levels - 1)) return true;
-  }
+  if (Array.isArray(holder)) {
+    for (let i = 0; i < holder.length; i++) if (isDeeperThan(holder[i], levels - 1)) return true;
+  } else for (const key in holder) if (isDeeperThan((holder as JsonObject)[key], levels - 1)) return true;
   return false;
 }
 

@@ -1,6 +1,6 @@
 // The fast path of a check. Ajv is only ever trusted to say that a value fits: for any other value, and for any schema
 // that it might read otherwise, the interpreter decides, and finds the words.
-import type { Ajv2020, ValidateFunction } from "ajv/dist/2020.js";
+import type { Ajv2020 } from "ajv/dist/2020.js";
 import { isNode } from "#platform";
 import type { JsonSchema, SchemaObject } from "../core/json.js";
 import { asList, asObject, isObject } from "../core/json.js";
@@ -11,6 +11,7 @@ import { mapSubschemas } from "./walk.js";
 export type Resolve = (ref: string) => JsonSchema | undefined;
 
 type Follow = (ref: string, value: unknown) => boolean;
+type Validate = (this: Follow, value: unknown) => boolean;
 
 // Loading Ajv takes about this long, so a check first spends as much without it.
 const HOT_MS = 25;
@@ -23,7 +24,7 @@ const KEPT = /* @__PURE__ */ new Set(
 );
 const REFUSED = /^(multipleOf|uniqueItems|contains|dependent.*|unevaluated.*)$/;
 
-let Ajv: typeof Ajv2020 | undefined;
+let library: Pick<typeof import("ajv/dist/2020.js"), "Ajv2020" | "_"> | undefined;
 let loading: Promise<void> | undefined;
 let current: { ajv: Ajv2020; compiled: number } | undefined;
 
@@ -31,8 +32,8 @@ let current: { ajv: Ajv2020; compiled: number } | undefined;
 export function loadAjv(): Promise<void> | undefined {
   if (!isNode) return undefined;
   loading ??= import("ajv/dist/2020.js").then(
-    (module) => {
-      Ajv = module.Ajv2020;
+    ({ Ajv2020, _ }) => {
+      library = { Ajv2020, _ };
     },
     // The interpreter goes on alone.
     () => {},
@@ -40,18 +41,15 @@ export function loadAjv(): Promise<void> | undefined {
   return loading;
 }
 
-function compile(schema: SchemaObject): ValidateFunction {
+function compile(schema: SchemaObject): Validate {
   if (!current || current.compiled++ >= COMPILED_PER_INSTANCE) {
     const options = { strict: false, meta: false, validateSchema: false, messages: false, passContext: true } as const;
-    const ajv = new (Ajv as typeof Ajv2020)({ ...options, logger: false, code: { optimize: false } });
+    const { Ajv2020, _ } = library as NonNullable<typeof library>;
+    const ajv = new Ajv2020({ ...options, logger: false, code: { optimize: false } });
+    // The keywords that need these are never compiled. With them, Ajv tries a union's members past the one that fits.
+    Object.assign(ajv.opts, { unevaluated: false, dynamicRef: false });
     // References are followed by us, so that each definition is compiled once, and only when a value reaches it.
-    ajv.addKeyword({
-      keyword: "follow",
-      errors: false,
-      validate(this: Follow, ref: string, value: unknown) {
-        return this(ref, value);
-      },
-    });
+    ajv.addKeyword({ keyword: "follow", code: (at) => at.pass(_`this(${at.schemaCode}, ${at.data})`) });
     current = { ajv, compiled: 1 };
   }
   return current.ajv.compile(schema);
@@ -72,7 +70,7 @@ function isCompilable(schema: SchemaObject): boolean {
 /** Compiles schemas under one reading. Every check that reaches a definition uses the same function. */
 export class Compiler {
   readonly #read: (schema: SchemaObject) => SchemaObject;
-  readonly #functions = new WeakMap<SchemaObject, ValidateFunction>();
+  readonly #functions = new WeakMap<SchemaObject, Validate>();
 
   /** `read` gives those of a normal schema's own keywords that are to be checked. */
   constructor(read = (schema: SchemaObject) => schema) {
@@ -82,16 +80,21 @@ export class Compiler {
   /** Whether `value` fits. Ajv must be loaded. Throws where it cannot tell. */
   fits(start: JsonSchema, value: unknown, resolve: Resolve): boolean {
     const budget = new CheckBudget(value);
-    const run = (schema: JsonSchema | undefined, item: unknown): boolean =>
-      isObject(schema) ? this.#functionOf(schema).call(follow, item) : schema !== false;
+    const followed = new Map<string, Validate>();
     const follow: Follow = (ref, item) => {
       budget.follow();
-      return run(resolve(ref), item);
+      let validate = followed.get(ref);
+      if (!validate) {
+        validate = this.#functionOf(resolve(ref));
+        followed.set(ref, validate);
+      }
+      return validate.call(follow, item);
     };
-    return run(start, value);
+    return this.#functionOf(start).call(follow, value);
   }
 
-  #functionOf(schema: SchemaObject): ValidateFunction {
+  #functionOf(schema: JsonSchema | undefined): Validate {
+    if (!isObject(schema)) return () => schema !== false;
     let validate = this.#functions.get(schema);
     if (!validate) {
       validate = compile(this.#translate(schema) as SchemaObject);
@@ -119,7 +122,7 @@ export function withHotPath<T>(
   let spent = 0;
   let compiles = true;
   return (value) => {
-    if (spent >= HOT_MS && compiles && Ajv) {
+    if (spent >= HOT_MS && compiles && library) {
       try {
         if (fits(value)) return fitting;
       } catch {

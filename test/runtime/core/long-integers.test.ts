@@ -13,6 +13,8 @@ it.each([
   [`["${ID}","a ${ID} b","x\\"${ID}n",${ID}]`, [`${ID}`, `a ${ID} b`, `x"${ID}n`, ID]],
   [`[0.12345678901234567890,${ID}.5,1e30,${ID}e-3,${ID}]`, [0.12345678901234568, 7.1e18, 1e30, 7.1e15, ID]],
   [`{"a":1,"a":${ID}}`, { a: ID }],
+  [`[${"9".repeat(400)}]`, [BigInt("9".repeat(400))]],
+  [`["${ID}",1e30,0.12345678901234567]`, [`${ID}`, 1e30, 0.12345678901234566]],
 ])("reads %s", (text, value) => {
   expect(parseJson(text)).toEqual(value);
 });
@@ -25,6 +27,10 @@ it("keeps every value, wherever a long integer stands in the text", () => {
     expect(fromPlainJson(JSON.parse(JSON.stringify(toPlainJson({ value }))))).toEqual({ value });
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+it("reads long digits in quotes at any depth", () => {
+  expect(parseJson(`${"[".repeat(1e5)}"${ID}"${"]".repeat(1e5)}`).length).toBe(1);
 });
 
 it("keeps __proto__ as a key", () => {
