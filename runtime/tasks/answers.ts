@@ -10,6 +10,7 @@ import { dataOf, textOf } from "../protocols/a2a/parts.js";
 import type { AdaptedSchema, Parsed } from "../schema/adapt.js";
 import { readWords, yesOrNo } from "../schema/answer.js";
 import { publicCaller } from "./caller-seal.js";
+import { approvalsGiven } from "./chat/log.js";
 import { checkpointOf, type PendingQuestion } from "./checkpoint.js";
 import { TaskError } from "./errors.js";
 import type { TaskApproval } from "./service.js";
@@ -117,5 +118,8 @@ function answerTo({ kind, schema }: Pending, message: Message): unknown {
 /** The answers that a paused loop goes on with, by pending id: the operator's, else the caller's last message. */
 export function answersOf(task: StoredTask, { pending, asked }: PendingQuestion): Record<string, unknown> {
   const item = pending.find(({ id }) => id === asked);
-  return checkpointOf(task).answers ?? (item ? { [item.id]: answerTo(item, task.history.at(-1) as Message) } : {});
+  const last = task.history.at(-1) as Message;
+  // A chat's user is asked for several approvals at once, and answers them by id.
+  const callers = item ? { [item.id]: answerTo(item, last) } : approvalsGiven(task.history.at(-2), last);
+  return checkpointOf(task).answers ?? callers;
 }

@@ -11,10 +11,12 @@ import { readAnswer } from "../schema/answer.js";
 import { allowedSkills } from "../tools/skills/catalogue.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { describeSchema, plainAnswer, readValue, requestOf, textInput } from "./answers.js";
+import { logOf } from "./chat/log.js";
+import type { ChatRecorder } from "./chat/recorder.js";
 import { asking, checkpointOf, failure, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
 import type { TaskContext, TaskHandler } from "./context.js";
 import { TaskError } from "./errors.js";
-import type { TaskServiceOptions } from "./options.js";
+import type { ChatProfile, TaskServiceOptions } from "./options.js";
 import { runCode, type TaskRun } from "./run-code.js";
 import { type LoopSetup, runLoop } from "./run-loop.js";
 import { type ApprovalSetup, runApproved } from "./skill-approval.js";
@@ -38,6 +40,8 @@ export class TaskDispatcher {
   /** The tools for a task of each skill whose front matter changes them. */
   readonly #views: Map<string, ToolSet>;
   readonly #isElsewhere: SkillFinder;
+  readonly #chat: ChatProfile;
+  readonly #secrets: ToolSet["secrets"];
 
   /** Without `works`, this process only accepts tasks, and needs nothing that does them. */
   constructor(toolkit: ToolSet, options: TaskServiceOptions, works: boolean, isElsewhere: SkillFinder) {
@@ -51,6 +55,8 @@ export class TaskDispatcher {
     this.#allow = toolkit.allow;
     this.#hooks = toolkit.hooks;
     this.#handler = handler;
+    this.#chat = {};
+    this.#secrets = toolkit.secrets;
     this.#loop = client && { client, toolkit: view, anonymous, delegated, showTools: options.showTools };
     const waitFor = [...new Set([client?.config?.().options.waitFor, toolkit.waitFor])].filter(
       (ask) => ask !== undefined,
@@ -112,7 +118,21 @@ export class TaskDispatcher {
   }
 
   /** Does a task as far as it can go. What it settles about the task on the way is noted in `checkpoint`. */
-  async run(run: TaskRun, checkpoint: TaskCheckpoint, conversations: () => ConversationStore): Promise<TaskOutcome> {
+  run(run: TaskRun, checkpoint: TaskCheckpoint, conversations: () => ConversationStore): Promise<TaskOutcome> {
+    if (!logOf(run.task)) return this.#dispatch(run, checkpoint, conversations);
+    return import("./chat/recorder.js").then(async ({ ChatRecorder }) => {
+      const chat = new ChatRecorder(run, this.#chat, this.#secrets);
+      const outcome = await this.#dispatch(run, checkpoint, conversations, chat);
+      return chat.settle(outcome, this.#approval.delegated(run.caller));
+    });
+  }
+
+  async #dispatch(
+    run: TaskRun,
+    checkpoint: TaskCheckpoint,
+    conversations: () => ConversationStore,
+    chat?: ChatRecorder,
+  ): Promise<TaskOutcome> {
     const { history } = run.task;
     const { question } = checkpoint;
     const latest = history.at(-1) as Message;
@@ -146,7 +166,7 @@ export class TaskDispatcher {
     const view = skill && this.#views.get(skill.name);
     if (!code)
       return this.#loop
-        ? runLoop(view ? { ...this.#loop, toolkit: view } : this.#loop, run, conversations(), skill)
+        ? runLoop({ ...this.#loop, toolkit: view ?? this.#loop.toolkit, chat }, run, conversations(), skill)
         : whichSkill(skills);
 
     if (!skill?.input) input = textInput(request);

@@ -23,6 +23,14 @@ export type ShowTools =
       results?: boolean | undefined;
     };
 
+/** What the user of a chat sees, and may approve. Each default is that of the `a2a` profile. */
+export interface ChatProfile {
+  /** What the chat shows of the loop's tool calls. */
+  showTools?: ShowTools | undefined;
+  /** Lets the user approve calls: of all tools, or of these, by name or glob. The rest are the operator's to approve. */
+  delegateApprovals?: boolean | string[] | undefined;
+}
+
 /** The part of the `a2a` profile that says how tasks are run and kept. */
 export interface TaskOptions {
   /** The skills to serve. Default: all. */

@@ -14,6 +14,7 @@ import { skillText } from "../tools/skills/catalogue.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { ActivityReporter } from "./activity.js";
 import { answersOf } from "./answers.js";
+import type { ChatRecorder } from "./chat/recorder.js";
 import { asking, checkpointOf, failure, OUTAGE, type PendingQuestion, type TaskOutcome } from "./checkpoint.js";
 import { conversationToResume, lastRun, mergeFork, pausePointOf } from "./conversation-fork.js";
 import type { ShowTools } from "./options.js";
@@ -32,6 +33,8 @@ export interface LoopSetup {
   /** Whether this caller may approve their own task's calls. */
   delegated(caller: Caller | undefined): boolean;
   showTools: ShowTools | undefined;
+  /** Set for a task that came from a chat. */
+  chat?: ChatRecorder | undefined;
 }
 
 const SHOWN_ARGUMENTS = 2000;
@@ -95,20 +98,26 @@ async function postponed(
 
 /** Has the loop do a task, or go on with one that was paused or cut off. */
 export async function runLoop(
-  { client, toolkit, anonymous, delegated, showTools }: LoopSetup,
+  { client, toolkit, anonymous, delegated, showTools: ofAgent, chat }: LoopSetup,
   run: TaskRun,
   store: ConversationStore,
   skill: RunnableSkill | undefined,
 ): Promise<TaskOutcome> {
   const { task, scope, writer, message: request } = run;
   const { question } = checkpointOf(task);
+  const showTools = chat?.profile.showTools ?? ofAgent;
   const secrets = [toolkit.secrets, client.config?.().model.secrets];
   const activity = showTools ? new ActivityReporter(run, showTools, secrets) : undefined;
   const onEvent = (event: RunEvent) => {
     // Text that must fit a schema is not shown before it has been checked.
     if (event.type === "text" && !run.outputSchema) writer.write(event.text);
-    else if (event.type === "turn" && !event.final) writer.retract();
-    else if ("id" in event) activity?.report(event);
+    else if (event.type === "turn" && !event.final) {
+      chat?.endTurn();
+      writer.retract();
+    } else if ("id" in event) {
+      if (chat) chat.take(event, activity);
+      else activity?.report(event);
+    }
   };
   const system = skill && (await systemFor(skill));
   const { caller } = run;
@@ -129,11 +138,12 @@ export async function runLoop(
     onEvent,
   };
   const id = question?.by === "loop" ? await conversationToResume(store, task, question) : conversationKey(task);
+  if (chat) chat.catchUp((await store.load(id))?.messages ?? [], activity);
   const prompt = promptOf(request);
   const running: Promise<RunResult> =
     question?.by === "loop"
       ? client.resume(id, { ...options, answers: answersOf(task, question) })
-      : client.ask(prompt, { ...options, id, files: filesOf(request.parts) });
+      : client.ask(prompt, { ...options, id, files: filesOf(request.parts), replaces: chat?.replaces });
   const isFork = id === key;
   let result: RunResult;
   try {

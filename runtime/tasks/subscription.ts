@@ -1,6 +1,14 @@
 import type { Scope } from "../core/scope.js";
 import { endOfTurn } from "../core/turn.js";
-import { applyUpdate, isSettled, type TaskEvent, type TaskStatus, type TaskUpdate } from "../protocols/a2a/model.js";
+import {
+  applyUpdate,
+  isSettled,
+  type Task,
+  type TaskEvent,
+  type TaskStatus,
+  type TaskUpdate,
+} from "../protocols/a2a/model.js";
+import { CHAT_LOG } from "./chat/log.js";
 import { directReply } from "./checkpoint.js";
 import type { SendResult } from "./service.js";
 import { type StoredTask, snapshot } from "./stores/store.js";
@@ -14,6 +22,8 @@ export interface SubscriptionOptions {
   scope?: Scope | undefined;
   /** Told of the task and of each update. */
   onEvent?: ((event: TaskEvent) => void) | undefined;
+  /** Given the whole task, at the start and after each update. It is one object, which later updates change. */
+  onChange?: ((task: Task) => void) | undefined;
   /** The caller has not seen the task, so a direct reply may stand in its place. */
   unseen?: boolean | undefined;
   /** Goes on past the status that the task has at the start, even if that is a pause. */
@@ -37,7 +47,8 @@ export class TaskSubscription {
   readonly watcher = (update: TaskUpdate): void => this.#take(update);
 
   /** Resolves to the task, or its direct reply, once it settles. Rejects if `scope` stops or `onEvent` throws. */
-  follow(start: StoredTask, { scope, onEvent, unseen, pastPause, until }: SubscriptionOptions): Promise<SendResult> {
+  follow(start: StoredTask, options: SubscriptionOptions): Promise<SendResult> {
+    const { scope, onEvent, onChange, unseen, pastPause, until } = options;
     const task = snapshot(start);
     const settles = (status: TaskStatus) => (until ? until(status) : isSettled(status.state));
     let buffered: TaskEvent[] | undefined = onEvent && [{ type: "task", task: publicTask(start) }];
@@ -79,11 +90,14 @@ export class TaskSubscription {
       this.#take = (update) => {
         if (ended) return;
         applyUpdate(task, update);
+        onChange?.(task);
+        if (update.type === "artifact" && update.artifact.artifactId === CHAT_LOG) return;
         if (update.type === "status" && settles(update.status)) finish(update);
         else if (buffered && update.type === "status" && !update.status.message) buffered.push(update);
         else if (onEvent) emit(update);
       };
 
+      onChange?.(task);
       if (!pastPause && settles(task.status)) return finish();
       if (onEvent && !unseen) emit();
       for (const update of this.#early.splice(0)) this.#take(update);

@@ -9,7 +9,7 @@ import type { ArtifactOptions, Content } from "./context.js";
 import type { StoredTask } from "./stores/store.js";
 
 /** The id of the artifact that holds a task's answer. */
-const ANSWER = "answer";
+export const ANSWER = "answer";
 const CONTENT: OptionTable<Exclude<Content, string>> = { text: "any", data: "any", files: "list", parts: "list" };
 
 /** A copy of a value that every store can keep. Throws where there is none. */
