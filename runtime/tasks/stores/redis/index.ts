@@ -17,7 +17,7 @@ export interface RedisBackendOptions {
   /** How many milliseconds a conversation is kept after its last turn. Default: 30 days. */
   conversationMaxAge?: number | undefined;
   /**
-   * The bytes of ended tasks and conversations over 64 KiB, past which the caller who has the most loses its oldest.
+   * The bytes of ended tasks and conversations, past which the caller who has the most loses its oldest.
    * Paused tasks may hold as much again, and then new tasks are refused. Default: 8 GiB.
    */
   maxBytes?: number | undefined;

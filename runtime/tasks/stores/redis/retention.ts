@@ -1,12 +1,17 @@
-// Keeps large ended tasks and conversations within the store's `maxBytes`, as functions for the scripts. Small ones
-// only expire, and so cost no bookkeeping. The keys, after the prefix:
+// Keeps ended tasks and conversations within the store's `maxBytes`, as functions for the scripts. The keys, after
+// the prefix:
 //
-//   kept             hash: the size and the owner of each large "task:<id>" and "chat:<id>", and under "" their sum
+//   kept             hash: the size and the owner of each "task:<id>" and "chat:<id>", and under "" their sum
 //   kept:until       the same names, by when they expire
 //   kept:owners      callers, by their bytes
 //   kept:of:<owner>  a caller's names, oldest first
 
-import { SMALL_BYTES } from "../../../core/memory.js";
+/** About what Redis spends on the keys and lists of a task or a conversation, besides its text. */
+const OVERHEAD_BYTES = 2000;
+/** How many names one script looks at in a step, so that none holds Redis up. */
+const STEP = 20;
+/** How many of a caller's oldest may be in use before a script gives up making room. */
+const MAX_SKIPPED = 1000;
 
 /** How many milliseconds ended tasks and idle conversations are kept, and how many bytes of them. */
 export interface Retention {
@@ -19,8 +24,8 @@ export interface Retention {
 export const RETENTION = `
 local function countOut(name)
   local bytes, owner = string.match(call("HGET", prefix .. "kept", name) or "", "^(%d+) (.*)$")
-  call("ZREM", prefix .. "kept:until", name)
   if not bytes then return end
+  call("ZREM", prefix .. "kept:until", name)
   call("HDEL", prefix .. "kept", name)
   call("HINCRBY", prefix .. "kept", "", "-" .. bytes)
   call("ZREM", prefix .. "kept:of:" .. owner, name)
@@ -29,13 +34,14 @@ local function countOut(name)
   end
 end
 
--- Deletes a task unless its end has yet to be delivered, or a conversation unless a task needs it.
+-- Deletes a task unless its end has yet to be delivered, or a conversation unless a task needs it. True if so.
 local function evict(name)
   local kind, id = string.match(name, "^(%a+):(.*)$")
   if kind == "task" then
     if call("HEXISTS", prefix .. "undelivered", id) == 1 then return end
-    local state, owner, context = unpack(call("HMGET", prefix .. name, "state", "owner", "context"))
+    local state, owner, context, message = unpack(call("HMGET", prefix .. name, "state", "owner", "context", "message"))
     if state then
+      if call("GET", prefix .. "message:" .. message) == id then call("DEL", prefix .. "message:" .. message) end
       call("ZREM", prefix .. "state:" .. state .. ":" .. owner, id)
       call("ZREM", prefix .. "context:" .. context, id)
     end
@@ -50,24 +56,35 @@ local function evict(name)
   end
   call("DEL", prefix .. name)
   countOut(name)
+  return true
+end
+
+-- Counts out up to "most" of what has expired, and says whether that was all.
+local function countOutExpired(now, most)
+  local expired = call("ZRANGEBYSCORE", prefix .. "kept:until", 0, now, "LIMIT", 0, most)
+  for _, name in ipairs(expired) do countOut(name) end
+  return #expired < most
 end
 
 -- Counts what was just stored. Past the limit, the caller who has the most loses its oldest.
 local function retain(name, owner, bytes, now, maxAge, maxBytes)
-  if tonumber(bytes) < ${SMALL_BYTES} then return end
-  for _, expired in ipairs(call("ZRANGEBYSCORE", prefix .. "kept:until", 0, now)) do countOut(expired) end
+  bytes = bytes + ${OVERHEAD_BYTES}
+  local isCurrent = countOutExpired(now, ${STEP})
   countOut(name)
   call("HSET", prefix .. "kept", name, bytes .. " " .. owner)
-  call("HINCRBY", prefix .. "kept", "", bytes)
+  local total = call("HINCRBY", prefix .. "kept", "", bytes)
   call("ZADD", prefix .. "kept:until", now + maxAge, name)
   call("ZADD", prefix .. "kept:of:" .. owner, now, name)
   call("ZINCRBY", prefix .. "kept:owners", bytes, owner)
-  local function isFull() return tonumber(call("HGET", prefix .. "kept", "")) > tonumber(maxBytes) end
-  if not isFull() then return end
-  local heaviest = call("ZREVRANGE", prefix .. "kept:owners", 0, 0)[1]
-  for _, old in ipairs(call("ZRANGE", prefix .. "kept:of:" .. heaviest, 0, 999)) do
-    if not isFull() then return end
-    if old ~= name then evict(old) end
+  if not isCurrent or total <= tonumber(maxBytes) then return end
+  local heaviest, skipped = call("ZREVRANGE", prefix .. "kept:owners", 0, 0)[1], 0
+  while skipped < ${MAX_SKIPPED} do
+    local oldest = call("ZRANGE", prefix .. "kept:of:" .. heaviest, skipped, skipped + ${STEP - 1})
+    if #oldest == 0 then return end
+    for _, old in ipairs(oldest) do
+      if old == name or not evict(old) then skipped = skipped + 1
+      elseif tonumber(call("HGET", prefix .. "kept", "")) <= tonumber(maxBytes) then return end
+    end
   end
 end
 `;

@@ -1,7 +1,7 @@
 // The `maxBytes` of the stores that outlast their process.
 import { FileTaskStore } from "toolnexus-gen";
 import { redisBackend } from "toolnexus-gen/redis";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { rejection } from "../../../support/http.js";
 import { scriptedModel } from "../../../support/model.js";
 import { tempDir } from "../../../support/project.js";
@@ -43,6 +43,22 @@ for (const [kind, store] of Object.entries(STORES)) {
       expect((await agent.service.list({ pageSize: 10 }, ann)).totalSize).toBe(3);
     });
 
+    test("small results count too", async () => {
+      const agent = await taskService({
+        store: store(tempDir()),
+        handler: () => "x".repeat(15_000),
+        onTask: undefined,
+      });
+      const bobs = await agent.run("go", bob);
+      const anns = [];
+      for (let i = 0; i < 80; i++) anns.push((await agent.run("go", ann)).id);
+      const { tasks } = await agent.service.list({ pageSize: 100 }, ann);
+      expect(tasks.length).toBeGreaterThan(50);
+      expect(tasks.length).toBeLessThan(maxBytes / 15_000);
+      expect(tasks.map(({ id }) => id).sort()).toEqual(anns.slice(-tasks.length).sort());
+      expect((await agent.get(bobs.id, bob.caller)).id).toBe(bobs.id);
+    });
+
     test("paused uploads stop their caller's new ones, and can be answered", async () => {
       const agent = await taskService({
         store: store(tempDir()),
@@ -57,6 +73,16 @@ for (const [kind, store] of Object.entries(STORES)) {
     });
   });
 }
+
+test.skipIf(!withRedis)("on Redis, what has expired takes no room from what has not", async () => {
+  const store = redisBackend({ url: redis.url, name: tempDir(), maxBytes: 150_000, maxAge: 60_000 });
+  const agent = await taskService({ store, handler: ({ text }) => text, onTask: undefined });
+  for (let i = 0; i < 50; i++) await agent.run("old", { caller: { id: `${i}` } });
+  vi.setSystemTime(Date.now() + 61_000);
+  onTestFinished(() => vi.useRealTimers());
+  for (let i = 0; i < 5; i++) await agent.run("x".repeat(12_000), ann);
+  expect((await agent.service.list({ pageSize: 10 }, ann)).totalSize).toBe(5);
+});
 
 test.skipIf(!withRedis)("on Redis, a caller's large conversations push out its own, and not another's", async () => {
   const { client } = await scriptedModel((request) =>
