@@ -27,6 +27,7 @@ const HEAP_PARTS = {
   reads: 1 / 16,
   waiting: 1 / 8,
   running: 1 / 6,
+  results: 1 / 16,
   queued: 1 / 32,
   stored: 1 / 16,
   backlog: 1 / 16,
@@ -42,6 +43,13 @@ export function heapFor(stage: keyof typeof HEAP_PARTS): number {
 /** The bytes of a text's characters: two each where any is past Latin-1, or is `escaped` and so may be. */
 export function textBytes(text: string, escaped = false): number {
   return text.length * (escaped || text.length < SHORT_TEXT || TWO_BYTE.test(text) ? 2 : 1);
+}
+
+/** The same text, which holds none of the heap if it is long: Node keeps what it decodes past this length outside. */
+export function offHeap(text: string): string {
+  if (text.length < MiB) return text;
+  const encoding = TWO_BYTE.test(text) ? "utf16le" : "latin1";
+  return Buffer.from(text, encoding).toString(encoding);
 }
 
 /** About how many bytes of the heap a JSON value holds. For many small objects, that is twenty times its text. */

@@ -1,6 +1,7 @@
 import { SMALL_BYTES, weigh } from "./memory.js";
 import type { Scope } from "./scope.js";
 import { Shares } from "./shares.js";
+import { endOfTurn } from "./turn.js";
 
 /** Shares that can be waited for. */
 export class Pool extends Shares {
@@ -65,6 +66,25 @@ export class Reservation {
 
 /** Room on the heap that can be asked for, as a `Reservation` gives it. */
 export type Room = Pick<Reservation, "tryCover" | "cover">;
+
+/**
+ * `value`, or an equal one once `room` covers it. It waits outside the heap, so whoever awaits this must not hold on
+ * to it.
+ */
+export function holdWithin<T>(room: Room | undefined, value: T, scope: Scope): T | Promise<T> {
+  const bytes = weigh(value);
+  if (!room || bytes < SMALL_BYTES || room.tryCover(bytes)) return value;
+  const { serialize, deserialize } = process.getBuiltinModule("node:v8");
+  const packed = serialize(value);
+  // What had the room before is on the heap until its replies have left, at the end of the turn.
+  return room
+    .cover(bytes, scope)
+    .then(endOfTurn)
+    .then(() => {
+      scope.check();
+      return deserialize(packed);
+    });
+}
 
 /**
  * What `read` gives, once `room` covers it. Its size is known only by reading it, so where there is

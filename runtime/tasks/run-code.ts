@@ -1,8 +1,10 @@
 import type { TaskState } from "../client/task-state.js";
 import { ConfigError, ValidationError } from "../core/errors.js";
 import { asObject, jsonForm } from "../core/json.js";
+import { offHeap } from "../core/memory.js";
 import { checkOptions, type OptionTable } from "../core/options.js";
 import type { FileData } from "../core/reply.js";
+import { holdWithin, type Room } from "../core/reservation.js";
 import type { Scope } from "../core/scope.js";
 import type { Caller } from "../core/tool.js";
 import type { Message, Part } from "../protocols/a2a/model.js";
@@ -25,6 +27,8 @@ export interface TaskRun {
   skill: string | undefined;
   /** The shape that the result must have. */
   outputSchema: AdaptedSchema | undefined;
+  /** The room on the heap for a large result, until that is stored. */
+  resultRoom?: Room;
   /** Tasks outlast this process and conversations do not, so a paused task must hold its own. */
   storesConversation?: boolean;
   /** Tasks outlast this process, and so are meant to outlast an outage too. */
@@ -108,6 +112,8 @@ class RunningTask implements TaskContext {
     if (this.#run.outputSchema && dataOf(parts) !== undefined) {
       throw new ConfigError("usage", "A skill with an output schema must return its data, so that it can be checked.");
     }
+    // It cannot wait for room as a result does, since callers are to see it at once.
+    for (const part of parts) if (typeof part.text === "string") part.text = offHeap(part.text);
     return this.#run.writer.artifact(parts, options);
   };
 
@@ -128,22 +134,37 @@ class RunningTask implements TaskContext {
 
 async function checkedOutput(schema: AdaptedSchema, value: unknown, skill: string | undefined): Promise<unknown> {
   const parsed = await schema.parse(value);
-  if (parsed.problem === undefined) return plain(parsed.value);
+  if (parsed.problem === undefined) return parsed.value;
   throw new ValidationError("invalid-output", `The result of "${skill}" does not fit its schema. ${parsed.problem}`);
 }
 
+/** An ending whose result has room on the heap. */
+function withRoom({ resultRoom, scope }: TaskRun, outcome: TaskOutcome, result?: Part[]): Ending | Promise<Ending> {
+  const held = holdWithin(resultRoom, result, scope);
+  return held instanceof Promise ? held.then((parts) => new Ending(outcome, parts)) : new Ending(outcome, held);
+}
+
 /** The ending that a value stands for, whose result has been held to the output schema. */
-async function endingOf({ task, outputSchema, skill }: TaskRun, value: unknown): Promise<Ending> {
+async function endingOf(run: TaskRun, value: unknown): Promise<Ending> {
+  const { task, outputSchema, skill } = run;
   if (value instanceof Ending) {
-    const { outcome, result = [] } = value;
-    if (outcome.state !== "completed" || !outputSchema) return value;
-    const data = await checkedOutput(outputSchema, dataOf(result), skill);
-    return new Ending(outcome, [...result.filter((part) => part.data === undefined), { data }]);
+    const { outcome, result } = value;
+    if (outcome.state !== "completed" || !outputSchema) return withRoom(run, outcome, result);
+    const data = plain(await checkedOutput(outputSchema, dataOf(result ?? []), skill));
+    return withRoom(run, outcome, [...(result ?? []).filter((part) => part.data === undefined), { data }]);
   }
-  const completed = (result?: Part[]) => new Ending({ state: "completed" }, result);
-  if (outputSchema) return completed(dataParts(task, await checkedOutput(outputSchema, value, skill)));
+  const completed = (result?: Part[]) => withRoom(run, { state: "completed" }, result);
+  if (outputSchema) return completed(dataParts(task, plain(await checkedOutput(outputSchema, value, skill))));
   if (typeof value === "string") return completed([{ text: value }]);
   return completed(value === undefined || value === null ? undefined : dataParts(task, plain(value)));
+}
+
+/** Not an async function, which would hold on to the code's value while the result waits for room. */
+function runToEnding(run: TaskRun, code: (task: TaskContext) => unknown, context: TaskContext): Promise<Ending> {
+  const value = code(context);
+  if (typeof asObject(value).then !== "function") return endingOf(run, value);
+  // Code that ignores its signal must not keep the slot.
+  return run.scope.race(value).then((settled) => endingOf(run, settled));
 }
 
 /** Sees an answer before it is given. It gives the answer to send, or why the task fails. */
@@ -157,10 +178,7 @@ export async function runCode(
   review?: AnswerHook,
 ): Promise<TaskOutcome> {
   const { task, writer } = run;
-  let value = code(new RunningTask(run, resumed));
-  // Code that ignores its signal must not keep the slot.
-  if (typeof asObject(value).then === "function") value = await run.scope.race(value);
-  const { outcome, result } = await endingOf(run, value);
+  const { outcome, result } = await runToEnding(run, code, new RunningTask(run, resumed));
   if (outcome.state !== "completed") return outcome;
   const answer = review ? await review(result) : { parts: result };
   if ("failure" in answer) {

@@ -39,6 +39,9 @@ export class TaskWorker {
   /** What the conversations that runs have loaded hold. */
   readonly #loaded = new Pool(heapFor("running"));
   readonly #loads = new ReadGate();
+  /** What the results that are being stored hold. */
+  readonly #results = new Pool(heapFor("results"));
+  #lastStart = Promise.resolve();
 
   constructor(dispatcher: TaskDispatcher, transitions: TaskTransitions, config: BackendConfig) {
     this.#config = config;
@@ -46,7 +49,7 @@ export class TaskWorker {
     this.#transitions = transitions;
   }
 
-  run(lease: Lease): Promise<void> {
+  async run(lease: Lease): Promise<void> {
     const { id, contextId } = lease.task;
     const { skill, trace } = checkpointOf(lease.task);
     const start = () => ({
@@ -61,12 +64,20 @@ export class TaskWorker {
       },
       remote: trace,
     });
-    return traced(start, (span) => this.#run(lease, span)).catch((error) => {
+    const resultRoom = new Reservation(this.#results, ownerOf(lease.task));
+    // Runs that are claimed together start a microtask apart. In step, all would make their results before the first
+    // could be moved off the heap.
+    this.#lastStart = this.#lastStart.then();
+    try {
+      await this.#lastStart;
+      await traced(start, (span) => this.#run(lease, resultRoom, span));
+    } catch (error) {
       if (!lease.scope.reason) this.#config.log.fault("A task's outcome could not be stored", error, id);
-    });
+    }
+    resultRoom.close();
   }
 
-  async #run(lease: Lease, span: Span | undefined): Promise<void> {
+  async #run(lease: Lease, resultRoom: Reservation, span: Span | undefined): Promise<void> {
     const { task, scope } = lease;
     const { starts = 1 } = task;
     const untouched = revise(task);
@@ -96,6 +107,7 @@ export class TaskWorker {
           message: task.history[0] as Message,
           skill: undefined,
           outputSchema: undefined,
+          resultRoom,
           storesConversation: backend.durable && !backend.keepsProgress,
           durable: backend.durable,
           isUnfinished: async (id: string) => {

@@ -1,5 +1,5 @@
 import { stringifyJson } from "../../../core/json.js";
-import { weigh } from "../../../core/memory.js";
+import { offHeap, weigh } from "../../../core/memory.js";
 import { Scope } from "../../../core/scope.js";
 import { endOfTurn } from "../../../core/turn.js";
 import { type ConversationStore, checkSize } from "../../../loop/conversations/store.js";
@@ -113,11 +113,12 @@ export class RedisLease implements Lease {
   async #send(): Promise<void> {
     const { id, revision } = this.task;
     const updates = this.#unsent;
-    const text = stringifyJson(updates);
+    const text = offHeap(stringifyJson(updates));
     this.#unsent = [];
     this.#logSize += text.length;
     // Readers replay the log, so it is replaced by its sum each time it has grown to several times that.
-    const summary = this.#logSize > SHORT_LOG + 4 * this.#summarySize ? stringifyJson(summaryOf(this.task)) : "";
+    const summary =
+      this.#logSize > SHORT_LOG + 4 * this.#summarySize ? offHeap(stringifyJson(summaryOf(this.task))) : "";
     if (summary) this.#logSize = this.#summarySize = summary.length;
     const token = this.#connection.token();
     const seq = await this.#connection.retry(this.scope, "append", id, revision, token, text, summary);
