@@ -1,5 +1,5 @@
 import type { Contract, Source } from "../runtime/client/contract.js";
-import { otherNames, peerName } from "../runtime/client/names.js";
+import { isPeerName, otherNames, peerName } from "../runtime/client/names.js";
 import { checkNames, matcher, selectNames } from "../runtime/config/filter.js";
 import { pascalCase } from "../runtime/core/casing.js";
 import { ConfigError, ToolnexusError } from "../runtime/core/errors.js";
@@ -14,7 +14,7 @@ import { writeSnapshots } from "./output.js";
 import { configuredName, type Fresh, type ReadOptions, readTarget, snapshotOf } from "./peers.js";
 import { findSettings, openProject, type Project, type ProjectOptions, sameName, withOverlay } from "./project.js";
 import { maskSource } from "./secrets/mask.js";
-import { isPeerName, type Snapshot } from "./snapshot.js";
+import type { Snapshot } from "./snapshot.js";
 import { findTargets, sameSource, type Target, withAdditions } from "./sources.js";
 
 /** The options of `generate`: the flags of the command. */

@@ -2,7 +2,7 @@ import type { Peer } from "../runtime/client/connection.js";
 import type { Contract, Source } from "../runtime/client/contract.js";
 import { bindingSchemas } from "../runtime/client/http-binding.js";
 import { applyLearnt } from "../runtime/client/learnt.js";
-import { nameMethods, nameTemplates, peerName, RESOURCES } from "../runtime/client/names.js";
+import { moduleName, nameMethods, nameTemplates, RESOURCES } from "../runtime/client/names.js";
 import type { ClientOptions } from "../runtime/client/types.js";
 import { filterTest } from "../runtime/config/filter.js";
 import { applyOverlay, checkOverlay } from "../runtime/config/overlay.js";
@@ -15,7 +15,7 @@ import { standalone } from "../runtime/schema/walk.js";
 import { findSettings, type PeerSettings, type Project, withOverlay } from "./project.js";
 import { maskEchoes, secretsSent, withoutEchoes } from "./secrets/echoes.js";
 import { type MaskedSecret, maskSource } from "./secrets/mask.js";
-import { type Choices, isPeerName, type Snapshot, toSnapshot } from "./snapshot.js";
+import { type Choices, type Snapshot, toSnapshot } from "./snapshot.js";
 import { type Additions, findTargets, sameSource, snapshotTarget, type Target, withAdditions } from "./sources.js";
 
 /** How a peer is read. */
@@ -38,7 +38,7 @@ export interface Fresh {
 
 /** The name of a config file's peer, as the name of its files. */
 export function configuredName({ peer }: Target): string | undefined {
-  return peer && (isPeerName(peer.name) ? peer.name : peerName(peer.name));
+  return peer && moduleName(peer.name);
 }
 
 /** The source to connect with, its secrets noted so that no message shows them. */

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Contract } from "../runtime/client/contract.js";
 import { applyLearnt, type Learnt } from "../runtime/client/learnt.js";
-import { peerName } from "../runtime/client/names.js";
+import { isPeerName } from "../runtime/client/names.js";
 import { readLearnt } from "../runtime/config/learnt.js";
 import { applyOverlay, checkMethods, type Overlay } from "../runtime/config/overlay.js";
 import { readTextFile } from "../runtime/core/document.js";
@@ -45,13 +45,6 @@ export const PATHS_SUFFIX = ".paths.ts";
 const FORMAT_VERSION = 1;
 const MARK = /"generator":\s*"toolnexus-gen"/;
 const MAX_SNAPSHOT_BYTES = 500 * MiB;
-
-/** Whether `name` can name a peer's files on any system. */
-export function isPeerName(name: string): boolean {
-  return (
-    /^[a-z\d](?:[\w-]{0,62}[a-z\d])?$/i.test(name) && peerName(name.toLowerCase()) !== `${name.toLowerCase()}-peer`
-  );
-}
 
 /** Whether the generator wrote a snapshot, though it may have been damaged since. */
 export function isSnapshotText(text: string): boolean {

@@ -21,6 +21,18 @@ export function peerName(title: string): string {
   return RESERVED_FILES.test(name) ? `${name}-peer` : name;
 }
 
+/** Whether `name` can name a peer's files on any system. */
+export function isPeerName(name: string): boolean {
+  return (
+    /^[a-z\d](?:[\w-]{0,62}[a-z\d])?$/i.test(name) && peerName(name.toLowerCase()) !== `${name.toLowerCase()}-peer`
+  );
+}
+
+/** The name of the generated module of a peer that a config file or the user's code calls `name`. */
+export function moduleName(name: string): string {
+  return isPeerName(name) ? name : peerName(name);
+}
+
 /**
  * Gives each operation a method name. The result does not depend on the order of the list: where names would
  * collide, one that is already its own camelCase stays, and the others get a suffix made from the wire name.

@@ -180,7 +180,7 @@ export class PeerClient {
     try {
       answer = await scope.race(this.#options.waitFor?.(pending, scope));
     } catch (error) {
-      if (!request.detached && scope.reason?.code !== "closed") await this.#abandon(request, pause);
+      if (!request.detached && scope.reason?.code !== "closed") await this.abandon(request, pause.state);
       throw scope.reason ? stopped(scope.reason, { sent: true, taskId: reply.taskId }) : error;
     } finally {
       scope.close();
@@ -192,9 +192,10 @@ export class PeerClient {
     throw this.secrets.redactError(unanswered);
   }
 
-  async #abandon(
+  /** Gives up the call that paused with `state`. */
+  async abandon(
     { operation, input, session, options: { headers, caller } }: CallRequest,
-    { state }: Pause,
+    state: unknown,
   ): Promise<void> {
     const request = { operation, input, session, options: { headers, caller, timeout: ABANDON_MS } };
     await this.timed(request, async (call) => this.connection.abandon?.(state, call)).catch(() => {});

@@ -1,7 +1,7 @@
 import { ToolnexusError } from "../core/errors.js";
 import type { JsonSchema, SchemaObject } from "../core/json.js";
 import { isObject } from "../core/json.js";
-import { scopeOf, type Tool } from "../core/tool.js";
+import { type ExecuteOptions, scopeOf, type Tool } from "../core/tool.js";
 import { errorResult, pausedResult, replyResult } from "../core/tool-result.js";
 import { standalone } from "../schema/walk.js";
 import type { CallResult, TaskRef } from "./connection.js";
@@ -18,6 +18,11 @@ export const TASK_INPUT: SchemaObject = {
   required: ["task"],
   additionalProperties: false,
 };
+
+/** @internal What a peer's tool takes from whoever calls it by hand, and wants all that a client's call has. */
+export interface PeerToolOptions extends ExecuteOptions {
+  direct?: Pick<CallRequest, "options" | "emit" | "ready">;
+}
 
 function inputSchema({ contract, connection }: PeerClient, input: JsonSchema | undefined): SchemaObject {
   if (input === undefined && connection.descriptor.sendsMessages) return TASK_INPUT;
@@ -40,7 +45,7 @@ export function peerTool(peer: PeerClient, name: string, operation: Operation | 
     ...((operation?.learnt ?? operation?.http) && { outputMayDiffer: true }),
     source: contract.protocol,
     secrets: peer.secrets,
-    async execute(input, options = {}) {
+    async execute(input, options: PeerToolOptions = {}) {
       const { onProgress, resume, checkpoint } = options;
       const emit = (event: PeerEvent | BodyEvent) => {
         if (event.type === "progress")
@@ -72,6 +77,7 @@ export function peerTool(peer: PeerClient, name: string, operation: Operation | 
         log: options.log,
         relays: options.relays && !answers,
         emit: onProgress && emit,
+        ...options.direct,
       };
       const started = performance.now();
       try {

@@ -73,7 +73,7 @@ export class Tracker {
   }
 
   /** Takes one result from the wire. */
-  take(result: unknown, route: AgentRoute, streamed: boolean): void {
+  take(result: unknown, route: Pick<AgentRoute, "dialect">, streamed: boolean): void {
     const event = decodeEvent(result, route.dialect === V03_REST);
     if (event.type === "message") {
       if (streamed && event.message.role === "user") return;

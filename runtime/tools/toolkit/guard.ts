@@ -46,6 +46,9 @@ interface PauseState {
 /** The arguments that a guarded call's approval is about, or was. */
 export const pausedArgs = ({ state }: Pause): unknown => (state as PauseState).args;
 
+/** The state with which the tool itself paused. */
+export const innerState = ({ state }: Pause): unknown => (state as PauseState).inner;
+
 /** The `execute` of a guarded tool. A copy of the tool with another `execute` is not guarded. */
 export type GuardedExecute = Tool["execute"] & {
   /** Whether a call would be left waiting for approval. It runs nothing. */

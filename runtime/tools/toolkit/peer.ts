@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { ConnectionOptions } from "../../client/connection.js";
 import type { Operation, Protocol, Source } from "../../client/contract.js";
 import { applyLearnt } from "../../client/learnt.js";
-import { otherNames, peerName } from "../../client/names.js";
+import { moduleName, otherNames } from "../../client/names.js";
 import { PeerClient } from "../../client/peer-client.js";
 import { peerToolNames } from "../../client/tool-names.js";
 import { peerTools } from "../../client/tools.js";
@@ -77,7 +77,7 @@ export async function connectPeer(
   }
   let contract = { ...own, operations: overlayOperations(own, overlay) };
   try {
-    const file = /^[\w-]+$/.test(own.name) ? own.name : peerName(own.name);
+    const file = moduleName(own.name);
     if (config)
       contract = applyLearnt(contract, readLearnt(config.generate?.out ?? join(config.dir, "generated"), file));
   } catch (error) {

@@ -56,6 +56,8 @@ interface ToolkitPeer extends Owner {
   /** Why its last call did not reach it. */
   lost?: string | undefined;
   tools: string[];
+  /** Set once they differ from its contract's. */
+  operations?: Operation[];
   retry?: NodeJS.Timeout;
   lastError?: { error: unknown; at: string };
   checkedAt?: string;
@@ -155,9 +157,11 @@ export class Peers {
     return this.health()[[...this.#peers].indexOf(member)];
   }
 
-  /** The client behind the tools of the peer of this name. */
-  client(name: string): PeerClient | undefined {
-    return [...this.#peers].find((peer) => shownName(peer) === name)?.opened?.client;
+  /** The peers that have connected, with their operations as they now are, and the names of their tools. */
+  callable(): { client: PeerClient; operations: Operation[]; tools: string[] }[] {
+    return [...this.#peers].flatMap(({ opened, operations, tools }) =>
+      opened ? { client: opened.client, operations: operations ?? opened.client.contract.operations, tools } : [],
+    );
   }
 
   /** The MCP servers that have connected. */
@@ -288,6 +292,7 @@ export class Peers {
     if (!member.opened || this.#registry.policy.life.reason) return;
     const { client, overlay } = member.opened;
     const overlaid = operations.map((operation) => keepLearnt(overlayOperation(operation, overlay), client.contract));
+    member.operations = overlaid;
     const tools = filteredTools(member.spec, client, overlaid).filter(({ name }) => {
       const rival = this.#registry.rival(name, member);
       if (rival)

@@ -1,8 +1,10 @@
 import type { JsonObject } from "../../../core/json.js";
 import { type ApiArea, type ApiOperation, count, object, ref, text } from "./area.js";
+import { CALLS } from "./calls.js";
+import { PEERS } from "./peers.js";
 import { TASKS } from "./tasks.js";
 
-const AREAS: ApiArea[] = [TASKS];
+const AREAS: ApiArea[] = [TASKS, PEERS, CALLS];
 
 /** Every operation, by its id. */
 export const OPERATIONS: Record<string, ApiOperation> = Object.assign({}, ...AREAS.map((area) => area.operations));

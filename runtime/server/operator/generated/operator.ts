@@ -74,6 +74,48 @@ export interface OperatorClient extends nexus.Client {
    * Calls `GET /deletions`. Marked read-only.
    */
   listDeletions: nexus.HttpMethod<ListDeletionsInput | undefined, ListDeletionsOutput, ListDeletionsErrors>;
+  /**
+   * How each peer stands, as far as this node knows. It contacts none of them.
+   *
+   * Calls `GET /peers`. Marked read-only.
+   */
+  listPeers: nexus.HttpMethod<ListPeersInput | undefined, ListPeersOutput, ListPeersErrors>;
+  /**
+   * Contacts a peer by a request that changes nothing, or connects to one that was down.
+   *
+   * Calls `POST /peers/check`.
+   */
+  checkPeer: nexus.HttpMethod<CheckPeerInput, CheckPeerOutput, CheckPeerErrors>;
+  /**
+   * The served agent's skills and the peers' tools that this operator can try.
+   *
+   * Calls `GET /targets`. Marked read-only.
+   */
+  listTargets: nexus.HttpMethod<ListTargetsInput | undefined, ListTargetsOutput, ListTargetsErrors>;
+  /**
+   * One skill or tool, with its schema.
+   *
+   * Calls `GET /targets/{id}`. Marked read-only.
+   */
+  getTarget: nexus.HttpMethod<GetTargetInput, GetTargetOutput, GetTargetErrors>;
+  /**
+   * Calls it as the caller `operator:<id>`. Hanging up cancels a tool's call. A served task goes on.
+   *
+   * Calls `POST /targets/{id}/try`.
+   */
+  tryTarget: nexus.StreamMethod<TryTargetInput, TryTargetOutput, TryTargetErrors, TryTargetItem, never>;
+  /**
+   * The first 200 calls to `/mcp`, and tries of tools, that wait for an answer on this node.
+   *
+   * Calls `GET /waiting-calls`. Marked read-only.
+   */
+  listWaitingCalls: nexus.HttpMethod<ListWaitingCallsInput | undefined, ListWaitingCallsOutput, ListWaitingCallsErrors>;
+  /**
+   * Approves, denies or answers a waiting call.
+   *
+   * Calls `POST /waiting-calls/{id}/answer`.
+   */
+  answerWaitingCall: nexus.HttpMethod<AnswerWaitingCallInput, AnswerWaitingCallOutput, AnswerWaitingCallErrors>;
 }
 
 /** A credential for each security scheme. */
@@ -270,6 +312,120 @@ export type ListDeletionsErrors = {
   default: Refusal;
 };
 
+export type ListPeersInput = { [key: string]: never };
+
+export type ListPeersOutput = {
+  peers: Peer[];
+};
+
+/** The body of each failure, by status. */
+export type ListPeersErrors = {
+  default: Refusal;
+};
+
+export type CheckPeerInput = {
+  body: {
+    name: string;
+  };
+};
+
+export type CheckPeerOutput = Peer;
+
+/** The body of each failure, by status. */
+export type CheckPeerErrors = {
+  default: Refusal;
+};
+
+export type ListTargetsInput = { [key: string]: never };
+
+export type ListTargetsOutput = {
+  targets: TargetSummary[];
+};
+
+/** The body of each failure, by status. */
+export type ListTargetsErrors = {
+  default: Refusal;
+};
+
+export type GetTargetInput = {
+  /** The target's id. */
+  id: string;
+};
+
+export type GetTargetOutput = Target;
+
+/** The body of each failure, by status. */
+export type GetTargetErrors = {
+  default: Refusal;
+};
+
+export type TryTargetInput = {
+  /** The target's id. */
+  id: string;
+  body: {
+    /** Text, where the target has no `inputSchema`. */
+    input: unknown;
+    /** For an A2A skill. */
+    files?: {
+      name?: string | undefined;
+      mediaType?: string | undefined;
+      base64: string;
+    }[] | undefined;
+    /** The A2A conversation to go on in. */
+    contextId?: string | undefined;
+  };
+};
+
+export type TryTargetOutput = TryEvent[];
+
+export type TryTargetItem = TryEvent;
+
+/** The body of each failure, by status. */
+export type TryTargetErrors = {
+  default: Refusal;
+};
+
+export type ListWaitingCallsInput = { [key: string]: never };
+
+export type ListWaitingCallsOutput = {
+  items: WaitingCall[];
+  /**
+   * @integer
+   * @minimum 0
+   */
+  total: number;
+};
+
+/** The body of each failure, by status. */
+export type ListWaitingCallsErrors = {
+  default: Refusal;
+};
+
+export type AnswerWaitingCallInput = {
+  /** The call's id. */
+  id: string;
+  body?: {
+    /** Required for an approval. `false` also declines a question. */
+    approved?: boolean | undefined;
+    /** With `approved: true`, the arguments to run with. They must fit `inputSchema`. */
+    args?: { [key: string]: unknown } | undefined;
+    /**
+     * Why. That of a denial is told to the caller.
+     * @maxLength 2000
+     */
+    reason?: string | undefined;
+    /** For a question, whose `schema` it must fit, and for a sign-in. */
+    answer?: unknown;
+  } | undefined;
+};
+
+export type AnswerWaitingCallOutput = { [key: string]: never };
+
+/** The body of each failure, by status. */
+export type AnswerWaitingCallErrors = {
+  default: Refusal;
+};
+
 /** What someone did to the task. */
 export type ActionEntry = {
   type: "action";
@@ -285,6 +441,13 @@ export type ActionEntry = {
   args?: unknown;
   answer?: unknown;
   reason?: string;
+};
+
+export type CallFile = {
+  name?: string;
+  mediaType?: string;
+  base64?: string;
+  url?: string;
 };
 
 /** Who deleted what. It holds nothing that was deleted. */
@@ -393,6 +556,36 @@ export type ModelEntry = {
   usage?: TokenUsage;
 };
 
+export type Peer = {
+  name: string;
+  protocol: PeerProtocol;
+  /** Its URL without credentials or query, its file, or its program. */
+  address: string;
+  state: "connected" | "failed" | "disabled";
+  /**
+   * How many tools the toolkit has of it.
+   * @integer
+   * @minimum 0
+   */
+  tools: number;
+  /** Kept after it has recovered. */
+  lastError?: {
+    message: string;
+    /** @format date-time */
+    at: string;
+  };
+  /**
+   * When it was last connected to or checked.
+   * @format date-time
+   */
+  checkedAt?: string;
+  /** What of it was left out, and why. */
+  warnings: string[];
+};
+
+/** `http` is an OpenAPI document. */
+export type PeerProtocol = "a2a" | "mcp" | "http";
+
 export type Refusal = {
   error: {
     /**
@@ -497,6 +690,46 @@ export type Summary = {
    * @minimum 0
    */
   waiting: number;
+};
+
+export type Target = {
+  /** The tool's name in the toolkit, or `skill:` and the name of a served skill. */
+  id: string;
+  /** Its name at its peer. */
+  name: string;
+  peer: string;
+  protocol: PeerProtocol;
+  /** It is a skill of the served agent, so a try is a task. */
+  served?: boolean;
+  /** The start of its description, on one line. */
+  summary: string;
+  description: string;
+  /** Absent for an A2A skill that takes text. */
+  inputSchema?: { [key: string]: unknown };
+  examples: string[];
+  /** MCP's hints, such as `destructiveHint`. */
+  annotations?: { [key: string]: unknown };
+  /** The method and path of an HTTP operation. */
+  endpoint?: string;
+  /** Where its generated client has it. */
+  client: {
+    folder: string;
+    module: string;
+    method: string;
+  };
+};
+
+export type TargetSummary = {
+  /** The tool's name in the toolkit, or `skill:` and the name of a served skill. */
+  id: string;
+  /** Its name at its peer. */
+  name: string;
+  peer: string;
+  protocol: PeerProtocol;
+  /** It is a skill of the served agent, so a try is a task. */
+  served?: boolean;
+  /** The start of its description, on one line. */
+  summary: string;
 };
 
 export type TaskDetail = {
@@ -653,6 +886,134 @@ export type ToolEntry = {
   usage?: TokenUsage;
 };
 
+/** What an agent shows of one of its own tool calls. */
+export type TryActivity = {
+  type: "activity";
+  name: string;
+  state: "started" | "done" | "failed";
+  /** Its arguments, or its output. */
+  detail?: unknown;
+};
+
+/** It goes on. */
+export type TryAnswered = {
+  type: "answered";
+};
+
+/** An artifact's data and files. Its text comes as `text`. */
+export type TryArtifact = {
+  type: "artifact";
+  id: string;
+  name?: string;
+  data?: unknown;
+  files: CallFile[];
+};
+
+/** The last event. */
+export type TryDone = {
+  type: "done";
+  ok: boolean;
+  /** The result or the failure, as a model would be shown it. */
+  output: string;
+  data?: unknown;
+  files: CallFile[];
+  /** Where the data is not what its schema says. */
+  mismatches: {
+    path: string;
+    message: string;
+  }[];
+  /** The kind of failure. */
+  code?: string;
+  /**
+   * The HTTP status.
+   * @integer
+   * @minimum 0
+   */
+  status?: number;
+  /** The A2A conversation, in which a later try can go on. */
+  contextId?: string;
+};
+
+export type TryEvent =
+  | TryStatus
+  | TryProgress
+  | TryActivity
+  | TryText
+  | TryArtifact
+  | TryItem
+  | TryWaiting
+  | TryAnswered
+  | TryDone;
+
+/** One event or line of an HTTP stream. */
+export type TryItem = {
+  type: "item";
+  data?: unknown;
+  event?: string;
+  id?: string;
+  /** Where the data is not what its schema says. */
+  mismatches?: {
+    path: string;
+    message: string;
+  }[];
+};
+
+/** A report on work under way. */
+export type TryProgress = {
+  type: "progress";
+  progress?: number;
+  total?: number;
+  message?: string;
+};
+
+/** An A2A task's state. A served task is answered and canceled by its `taskId`. */
+export type TryStatus = {
+  type: "status";
+  state: TaskState;
+  text: string;
+  taskId: string;
+};
+
+/** More of the reply's text. */
+export type TryText = {
+  type: "text";
+  text: string;
+  artifactId?: string;
+  /** It takes the place of this artifact's text so far. */
+  replace?: boolean;
+};
+
+/** The call waits for `answerWaitingCall`. */
+export type TryWaiting = {
+  type: "waiting";
+  call: WaitingCall;
+};
+
+/** An approval or a question of a call that belongs to no task. */
+export type WaitingCall = {
+  id: string;
+  kind: "approval" | "question" | "auth";
+  prompt: string;
+  caller?: string;
+  /** @format date-time */
+  since: string;
+  /**
+   * When the call fails for want of an answer.
+   * @format date-time
+   */
+  expiresAt: string;
+  tool: string;
+  args?: unknown;
+  /** The JSON Schema of `args`. */
+  inputSchema?: { [key: string]: unknown };
+  /** The JSON Schema of the answer to a question. */
+  schema?: { [key: string]: unknown };
+  /** What came with a question. */
+  data?: unknown;
+  /** Where to sign in. */
+  url?: string;
+};
+
 /** What the client is made from. `mock(contract, handlers)` makes a fake of it. */
 export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.parse(`{
   "name": "operator",
@@ -673,10 +1034,18 @@ export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.par
     {"name":"cancelTask","method":"cancelTask","title":"Cancels a task that has not ended.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."},"body":{"type":"object","properties":{"reason":{"type":"string","description":"Why, for the task's timeline.","maxLength":2000}},"required":[],"additionalProperties":false}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskSummary"},"http":{"method":"POST","path":"/tasks/{id}/cancel","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"retryTask","method":"retryTask","title":"Queues a failed task again, to go on from where it stopped.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."},"body":{"type":"object","properties":{"force":{"type":"boolean","description":"Retries a task whose \`retry\` is \`unsafe\`."},"reason":{"type":"string","description":"Why, for the task's timeline.","maxLength":2000}},"required":[],"additionalProperties":false}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskSummary"},"http":{"method":"POST","path":"/tasks/{id}/retry","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"answerTask","method":"answerTask","title":"Approves, denies or answers items of one task, and queues it. A 409 says who answered first.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."},"body":{"type":"object","properties":{"answers":{"type":"array","items":{"$ref":"#/$defs/ItemAnswer"},"minItems":1}},"required":["answers"],"additionalProperties":false}},"required":["id","body"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskSummary"},"http":{"method":"POST","path":"/tasks/{id}/answers","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
-    {"name":"listDeletions","method":"listDeletions","title":"The latest deletions, newest first.","input":{"type":"object","properties":{"caller":{"type":"string","description":"Only those of this caller's data."},"limit":{"type":"integer","minimum":1,"maximum":200,"description":"The size of a page. Default: 50."}},"additionalProperties":false},"output":{"type":"object","properties":{"deletions":{"type":"array","items":{"$ref":"#/$defs/Deletion"}}},"required":["deletions"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/deletions","parameters":[{"name":"caller","in":"query"},{"name":"limit","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}}
+    {"name":"listDeletions","method":"listDeletions","title":"The latest deletions, newest first.","input":{"type":"object","properties":{"caller":{"type":"string","description":"Only those of this caller's data."},"limit":{"type":"integer","minimum":1,"maximum":200,"description":"The size of a page. Default: 50."}},"additionalProperties":false},"output":{"type":"object","properties":{"deletions":{"type":"array","items":{"$ref":"#/$defs/Deletion"}}},"required":["deletions"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/deletions","parameters":[{"name":"caller","in":"query"},{"name":"limit","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"listPeers","method":"listPeers","title":"How each peer stands, as far as this node knows. It contacts none of them.","input":{"type":"object","properties":{},"additionalProperties":false},"output":{"type":"object","properties":{"peers":{"type":"array","items":{"$ref":"#/$defs/Peer"}}},"required":["peers"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/peers","accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"checkPeer","method":"checkPeer","title":"Contacts a peer by a request that changes nothing, or connects to one that was down.","input":{"type":"object","properties":{"body":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"],"additionalProperties":false}},"required":["body"],"additionalProperties":false},"output":{"$ref":"#/$defs/Peer"},"http":{"method":"POST","path":"/peers/check","body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"listTargets","method":"listTargets","title":"The served agent's skills and the peers' tools that this operator can try.","input":{"type":"object","properties":{},"additionalProperties":false},"output":{"type":"object","properties":{"targets":{"type":"array","items":{"$ref":"#/$defs/TargetSummary"}}},"required":["targets"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/targets","accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"getTarget","method":"getTarget","title":"One skill or tool, with its schema.","input":{"type":"object","properties":{"id":{"type":"string","description":"The target's id."}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/Target"},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/targets/{id}","parameters":[{"name":"id","in":"path"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"tryTarget","method":"tryTarget","title":"Calls it as the caller \`operator:<id>\`. Hanging up cancels a tool's call. A served task goes on.","input":{"type":"object","properties":{"id":{"type":"string","description":"The target's id."},"body":{"type":"object","properties":{"input":{"description":"Text, where the target has no \`inputSchema\`."},"files":{"type":"array","items":{"type":"object","properties":{"name":{"type":"string"},"mediaType":{"type":"string"},"base64":{"type":"string"}},"required":["base64"],"additionalProperties":false},"description":"For an A2A skill."},"contextId":{"type":"string","description":"The A2A conversation to go on in."}},"required":["input"],"additionalProperties":false}},"required":["id","body"],"additionalProperties":false},"output":{"type":"array","items":{"$ref":"#/$defs/TryEvent"}},"http":{"method":"POST","path":"/targets/{id}/try","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"text/event-stream","stream":{"types":["text/event-stream"],"item":{"$ref":"#/$defs/TryEvent"},"only":true},"errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"listWaitingCalls","method":"listWaitingCalls","title":"The first 200 calls to \`/mcp\`, and tries of tools, that wait for an answer on this node.","input":{"type":"object","properties":{},"additionalProperties":false},"output":{"type":"object","properties":{"items":{"type":"array","items":{"$ref":"#/$defs/WaitingCall"}},"total":{"type":"integer","minimum":0}},"required":["items","total"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/waiting-calls","accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"answerWaitingCall","method":"answerWaitingCall","title":"Approves, denies or answers a waiting call.","input":{"type":"object","properties":{"id":{"type":"string","description":"The call's id."},"body":{"type":"object","properties":{"approved":{"type":"boolean","description":"Required for an approval. \`false\` also declines a question."},"args":{"type":"object","additionalProperties":true,"description":"With \`approved: true\`, the arguments to run with. They must fit \`inputSchema\`."},"reason":{"type":"string","description":"Why. That of a denial is told to the caller.","maxLength":2000},"answer":{"description":"For a question, whose \`schema\` it must fit, and for a sign-in."}},"required":[],"additionalProperties":false}},"required":["id"],"additionalProperties":false},"output":{"type":"object","properties":{},"required":[],"additionalProperties":false},"http":{"method":"POST","path":"/waiting-calls/{id}/answer","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}}
   ],
   "$defs": {
     "ActionEntry": {"type":"object","properties":{"type":{"type":"string","const":"action"},"at":{"type":"string","format":"date-time"},"action":{"type":"string","enum":["approve","deny","answer","cancel","retry"]},"by":{"type":"string","description":"The operator's id, \`program\` for the server's handle, or the caller's id."},"byCaller":{"type":"boolean","description":"The task's own caller did it."},"tool":{"type":"string"},"args":{"description":"The arguments, where they were edited."},"answer":{},"reason":{"type":"string"}},"required":["type","action","by"],"additionalProperties":false,"description":"What someone did to the task."},
+    "CallFile": {"type":"object","properties":{"name":{"type":"string"},"mediaType":{"type":"string"},"base64":{"type":"string"},"url":{"type":"string"}},"required":[],"additionalProperties":false},
     "Deletion": {"type":"object","properties":{"at":{"type":"string","format":"date-time"},"by":{"type":"string"},"what":{"type":"string","enum":["task","conversation","caller"]},"taskId":{"type":"string"},"callerDigest":{"type":"string","description":"The SHA-256 of the caller's id, in hex."},"tasks":{"type":"integer","minimum":0,"description":"How many tasks were deleted."}},"required":["at","by","what","tasks"],"additionalProperties":false,"description":"Who deleted what. It holds nothing that was deleted."},
     "FailureEntry": {"type":"object","properties":{"type":{"type":"string","const":"failure"},"at":{"type":"string","format":"date-time"},"error":{"$ref":"#/$defs/TaskFailure"}},"required":["type","error"],"additionalProperties":false,"description":"Why a run failed."},
     "Inbox": {"type":"object","properties":{"items":{"type":"array","items":{"$ref":"#/$defs/InboxItem"}},"total":{"type":"integer","minimum":0,"description":"The tasks that wait."},"nextCursor":{"type":"string","description":"Absent on the last page."}},"required":["items","total"],"additionalProperties":false},
@@ -684,10 +1053,14 @@ export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.par
     "ItemAnswer": {"type":"object","properties":{"id":{"type":"string","description":"The item's id."},"approved":{"type":"boolean","description":"Required for an approval."},"args":{"type":"object","additionalProperties":true,"description":"With \`approved: true\`, the arguments to run with. They must fit \`inputSchema\`."},"reason":{"type":"string","description":"Why. That of a denial is told to the model, or to the caller.","maxLength":2000},"answer":{"description":"Required for a question, whose \`schema\` it must fit, and for a sign-in."}},"required":["id"],"additionalProperties":false},
     "MessageEntry": {"type":"object","properties":{"type":{"type":"string","const":"message"},"at":{"type":"string","format":"date-time"},"role":{"type":"string","enum":["user","agent"]},"parts":{"type":"array","items":{"$ref":"#/$defs/ShownPart"}}},"required":["type","role","parts"],"additionalProperties":false,"description":"What the caller said, or was told."},
     "ModelEntry": {"type":"object","properties":{"type":{"type":"string","const":"model"},"at":{"type":"string","format":"date-time"},"text":{"type":"string"},"model":{"type":"string"},"ms":{"type":"integer","minimum":0},"usage":{"$ref":"#/$defs/TokenUsage"}},"required":["type","text"],"additionalProperties":false,"description":"One turn of the model, which began at \`at\`."},
+    "Peer": {"type":"object","properties":{"name":{"type":"string"},"protocol":{"$ref":"#/$defs/PeerProtocol"},"address":{"type":"string","description":"Its URL without credentials or query, its file, or its program."},"state":{"type":"string","enum":["connected","failed","disabled"]},"tools":{"type":"integer","minimum":0,"description":"How many tools the toolkit has of it."},"lastError":{"type":"object","properties":{"message":{"type":"string"},"at":{"type":"string","format":"date-time"}},"required":["message","at"],"additionalProperties":false,"description":"Kept after it has recovered."},"checkedAt":{"type":"string","format":"date-time","description":"When it was last connected to or checked."},"warnings":{"type":"array","items":{"type":"string"},"description":"What of it was left out, and why."}},"required":["name","protocol","address","state","tools","warnings"],"additionalProperties":false},
+    "PeerProtocol": {"type":"string","enum":["a2a","mcp","http"],"description":"\`http\` is an OpenAPI document."},
     "Refusal": {"type":"object","properties":{"error":{"type":"object","properties":{"code":{"type":"integer","minimum":0},"message":{"type":"string"}},"required":["code","message"],"additionalProperties":true}},"required":["error"],"additionalProperties":false},
     "ShownPart": {"type":"object","properties":{"text":{"type":"string"},"data":{},"url":{"type":"string"},"filename":{"type":"string"},"mediaType":{"type":"string"},"bytes":{"type":"integer","minimum":0,"description":"The size of an attached file, whose content is left out."}},"required":[],"additionalProperties":false,"description":"Text, data or a file."},
     "StateCounts": {"type":"object","properties":{"submitted":{"type":"integer","minimum":0},"working":{"type":"integer","minimum":0},"input-required":{"type":"integer","minimum":0},"auth-required":{"type":"integer","minimum":0},"completed":{"type":"integer","minimum":0},"failed":{"type":"integer","minimum":0},"canceled":{"type":"integer","minimum":0},"rejected":{"type":"integer","minimum":0},"unknown":{"type":"integer","minimum":0}},"required":["submitted","working","input-required","auth-required","completed","failed","canceled","rejected","unknown"],"additionalProperties":false,"description":"Tasks by state."},
     "Summary": {"type":"object","properties":{"operator":{"type":"string","description":"The id of the operator who asks."},"agent":{"type":"object","properties":{"name":{"type":"string"},"skills":{"type":"array","items":{"type":"string"}}},"required":["name","skills"],"additionalProperties":false,"description":"Absent on a server with no \`a2a\` profile."},"version":{"type":"string","description":"Differs from the last one whenever a task was stored or deleted since, on any node."},"counts":{"$ref":"#/$defs/StateCounts"},"queued":{"type":"integer","minimum":0,"description":"Tasks that wait for a slot."},"running":{"type":"integer","minimum":0},"waiting":{"type":"integer","minimum":0,"description":"Tasks in the inbox."}},"required":["operator","version","counts","queued","running","waiting"],"additionalProperties":false},
+    "Target": {"type":"object","properties":{"id":{"type":"string","description":"The tool's name in the toolkit, or \`skill:\` and the name of a served skill."},"name":{"type":"string","description":"Its name at its peer."},"peer":{"type":"string"},"protocol":{"$ref":"#/$defs/PeerProtocol"},"served":{"type":"boolean","description":"It is a skill of the served agent, so a try is a task."},"summary":{"type":"string","description":"The start of its description, on one line."},"description":{"type":"string"},"inputSchema":{"type":"object","additionalProperties":true,"description":"Absent for an A2A skill that takes text."},"examples":{"type":"array","items":{"type":"string"}},"annotations":{"type":"object","additionalProperties":true,"description":"MCP's hints, such as \`destructiveHint\`."},"endpoint":{"type":"string","description":"The method and path of an HTTP operation."},"client":{"type":"object","properties":{"folder":{"type":"string"},"module":{"type":"string"},"method":{"type":"string"}},"required":["folder","module","method"],"additionalProperties":false,"description":"Where its generated client has it."}},"required":["id","name","peer","protocol","summary","description","examples","client"],"additionalProperties":false},
+    "TargetSummary": {"type":"object","properties":{"id":{"type":"string","description":"The tool's name in the toolkit, or \`skill:\` and the name of a served skill."},"name":{"type":"string","description":"Its name at its peer."},"peer":{"type":"string"},"protocol":{"$ref":"#/$defs/PeerProtocol"},"served":{"type":"boolean","description":"It is a skill of the served agent, so a try is a task."},"summary":{"type":"string","description":"The start of its description, on one line."}},"required":["id","name","peer","protocol","summary"],"additionalProperties":false},
     "TaskDetail": {"type":"object","properties":{"id":{"type":"string"},"contextId":{"type":"string"},"state":{"$ref":"#/$defs/TaskState"},"caller":{"type":"string","description":"The caller's id. Absent on a server with no \`auth\`."},"skill":{"type":"string"},"createdAt":{"type":"string","format":"date-time","description":"Absent where an earlier version stored the task."},"updatedAt":{"type":"string","format":"date-time","description":"When its status last changed."},"waitingFor":{"type":"string","enum":["approval","question","auth","outage"]},"preview":{"type":"string","description":"The start of the request, on one line."},"pending":{"type":"array","items":{"$ref":"#/$defs/InboxItem"},"description":"What it waits for."},"timeline":{"type":"array","items":{"$ref":"#/$defs/TimelineEntry"},"description":"Oldest first. Most entries that an earlier version stored have no times."},"artifacts":{"type":"array","items":{"type":"object","properties":{"artifactId":{"type":"string"},"name":{"type":"string"},"parts":{"type":"array","items":{"$ref":"#/$defs/ShownPart"}}},"required":["artifactId","parts"],"additionalProperties":false}},"usage":{"$ref":"#/$defs/TokenUsage"},"error":{"$ref":"#/$defs/TaskFailure"},"retry":{"type":"string","enum":["safe","unsafe"],"description":"Set on a failed task. An unsafe retry may repeat an effect."}},"required":["id","contextId","state","updatedAt","preview","pending","timeline","artifacts"],"additionalProperties":false},
     "TaskFailure": {"type":"object","properties":{"message":{"type":"string","description":"With its causes."},"code":{"type":"string"}},"required":["message"],"additionalProperties":false,"description":"Why a task failed, without the toolkit's secrets. Its caller was told less."},
     "TaskList": {"type":"object","properties":{"tasks":{"type":"array","items":{"$ref":"#/$defs/TaskSummary"}},"total":{"type":"integer","minimum":0,"description":"The tasks that fit, on all pages."},"counts":{"$ref":"#/$defs/StateCounts","description":"The tasks that fit every filter but \`state\`."},"nextCursor":{"type":"string","description":"Absent on the last page."}},"required":["tasks","total","counts"],"additionalProperties":false},
@@ -695,7 +1068,18 @@ export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.par
     "TaskSummary": {"type":"object","properties":{"id":{"type":"string"},"contextId":{"type":"string"},"state":{"$ref":"#/$defs/TaskState"},"caller":{"type":"string","description":"The caller's id. Absent on a server with no \`auth\`."},"skill":{"type":"string"},"createdAt":{"type":"string","format":"date-time","description":"Absent where an earlier version stored the task."},"updatedAt":{"type":"string","format":"date-time","description":"When its status last changed."},"waitingFor":{"type":"string","enum":["approval","question","auth","outage"]},"preview":{"type":"string","description":"The start of the request, on one line."}},"required":["id","contextId","state","updatedAt","preview"],"additionalProperties":false,"description":"A task in a list."},
     "TimelineEntry": {"oneOf":[{"$ref":"#/$defs/MessageEntry"},{"$ref":"#/$defs/ModelEntry"},{"$ref":"#/$defs/ToolEntry"},{"$ref":"#/$defs/ActionEntry"},{"$ref":"#/$defs/FailureEntry"}]},
     "TokenUsage": {"type":"object","properties":{"inputTokens":{"type":"integer","minimum":0},"outputTokens":{"type":"integer","minimum":0},"totalTokens":{"type":"integer","minimum":0},"cacheReadTokens":{"type":"integer","minimum":0},"cacheWriteTokens":{"type":"integer","minimum":0},"reasoningTokens":{"type":"integer","minimum":0}},"required":["inputTokens","outputTokens","totalTokens","cacheReadTokens","cacheWriteTokens","reasoningTokens"],"additionalProperties":false},
-    "ToolEntry": {"type":"object","properties":{"type":{"type":"string","const":"tool"},"at":{"type":"string","format":"date-time"},"callId":{"type":"string"},"name":{"type":"string"},"args":{"description":"What it ran with."},"edited":{"type":"boolean","description":"An operator changed the model's arguments."},"status":{"type":"string","enum":["open","done","error"],"description":"\`open\` while it runs or waits, and where the task ended first."},"output":{"type":"string","description":"The result, up to 65,536 characters."},"outputLength":{"type":"integer","minimum":0,"description":"The length of the whole result, where \`output\` is only its start."},"ms":{"type":"integer","minimum":0},"usage":{"$ref":"#/$defs/TokenUsage"}},"required":["type","callId","name","args","status"],"additionalProperties":false,"description":"One tool call, which began at \`at\`."}
+    "ToolEntry": {"type":"object","properties":{"type":{"type":"string","const":"tool"},"at":{"type":"string","format":"date-time"},"callId":{"type":"string"},"name":{"type":"string"},"args":{"description":"What it ran with."},"edited":{"type":"boolean","description":"An operator changed the model's arguments."},"status":{"type":"string","enum":["open","done","error"],"description":"\`open\` while it runs or waits, and where the task ended first."},"output":{"type":"string","description":"The result, up to 65,536 characters."},"outputLength":{"type":"integer","minimum":0,"description":"The length of the whole result, where \`output\` is only its start."},"ms":{"type":"integer","minimum":0},"usage":{"$ref":"#/$defs/TokenUsage"}},"required":["type","callId","name","args","status"],"additionalProperties":false,"description":"One tool call, which began at \`at\`."},
+    "TryActivity": {"type":"object","properties":{"type":{"type":"string","const":"activity"},"name":{"type":"string"},"state":{"type":"string","enum":["started","done","failed"]},"detail":{"description":"Its arguments, or its output."}},"required":["type","name","state"],"additionalProperties":false,"description":"What an agent shows of one of its own tool calls."},
+    "TryAnswered": {"type":"object","properties":{"type":{"type":"string","const":"answered"}},"required":["type"],"additionalProperties":false,"description":"It goes on."},
+    "TryArtifact": {"type":"object","properties":{"type":{"type":"string","const":"artifact"},"id":{"type":"string"},"name":{"type":"string"},"data":{},"files":{"type":"array","items":{"$ref":"#/$defs/CallFile"}}},"required":["type","id","files"],"additionalProperties":false,"description":"An artifact's data and files. Its text comes as \`text\`."},
+    "TryDone": {"type":"object","properties":{"type":{"type":"string","const":"done"},"ok":{"type":"boolean"},"output":{"type":"string","description":"The result or the failure, as a model would be shown it."},"data":{},"files":{"type":"array","items":{"$ref":"#/$defs/CallFile"}},"mismatches":{"type":"array","items":{"type":"object","properties":{"path":{"type":"string"},"message":{"type":"string"}},"required":["path","message"],"additionalProperties":false},"description":"Where the data is not what its schema says."},"code":{"type":"string","description":"The kind of failure."},"status":{"type":"integer","minimum":0,"description":"The HTTP status."},"contextId":{"type":"string","description":"The A2A conversation, in which a later try can go on."}},"required":["type","ok","output","files","mismatches"],"additionalProperties":false,"description":"The last event."},
+    "TryEvent": {"oneOf":[{"$ref":"#/$defs/TryStatus"},{"$ref":"#/$defs/TryProgress"},{"$ref":"#/$defs/TryActivity"},{"$ref":"#/$defs/TryText"},{"$ref":"#/$defs/TryArtifact"},{"$ref":"#/$defs/TryItem"},{"$ref":"#/$defs/TryWaiting"},{"$ref":"#/$defs/TryAnswered"},{"$ref":"#/$defs/TryDone"}]},
+    "TryItem": {"type":"object","properties":{"type":{"type":"string","const":"item"},"data":{},"event":{"type":"string"},"id":{"type":"string"},"mismatches":{"type":"array","items":{"type":"object","properties":{"path":{"type":"string"},"message":{"type":"string"}},"required":["path","message"],"additionalProperties":false},"description":"Where the data is not what its schema says."}},"required":["type"],"additionalProperties":false,"description":"One event or line of an HTTP stream."},
+    "TryProgress": {"type":"object","properties":{"type":{"type":"string","const":"progress"},"progress":{"type":"number"},"total":{"type":"number"},"message":{"type":"string"}},"required":["type"],"additionalProperties":false,"description":"A report on work under way."},
+    "TryStatus": {"type":"object","properties":{"type":{"type":"string","const":"status"},"state":{"$ref":"#/$defs/TaskState"},"text":{"type":"string"},"taskId":{"type":"string"}},"required":["type","state","text","taskId"],"additionalProperties":false,"description":"An A2A task's state. A served task is answered and canceled by its \`taskId\`."},
+    "TryText": {"type":"object","properties":{"type":{"type":"string","const":"text"},"text":{"type":"string"},"artifactId":{"type":"string"},"replace":{"type":"boolean","description":"It takes the place of this artifact's text so far."}},"required":["type","text"],"additionalProperties":false,"description":"More of the reply's text."},
+    "TryWaiting": {"type":"object","properties":{"type":{"type":"string","const":"waiting"},"call":{"$ref":"#/$defs/WaitingCall"}},"required":["type","call"],"additionalProperties":false,"description":"The call waits for \`answerWaitingCall\`."},
+    "WaitingCall": {"type":"object","properties":{"id":{"type":"string"},"kind":{"type":"string","enum":["approval","question","auth"]},"prompt":{"type":"string"},"caller":{"type":"string"},"since":{"type":"string","format":"date-time"},"expiresAt":{"type":"string","format":"date-time","description":"When the call fails for want of an answer."},"tool":{"type":"string"},"args":{},"inputSchema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of \`args\`."},"schema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of the answer to a question."},"data":{"description":"What came with a question."},"url":{"type":"string","description":"Where to sign in."}},"required":["id","kind","prompt","since","expiresAt","tool"],"additionalProperties":false,"description":"An approval or a question of a call that belongs to no task."}
   }
 }`);
-// Digest: 0fb392237bd149a6
+// Digest: 6cda1c3beed10d71
