@@ -1,4 +1,4 @@
-import type { PushConfig } from "../../client/types.js";
+import type { PushConfig } from "../../client/push-types.js";
 import type { JsonObject } from "../../core/json.js";
 import { type Dialect, V1 } from "./dialects.js";
 

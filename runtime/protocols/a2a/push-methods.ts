@@ -1,6 +1,6 @@
 // The requests about a task's push notification configs, for the client and the server.
 
-import type { PushConfig } from "../../client/types.js";
+import type { PushConfig } from "../../client/push-types.js";
 import { asList, asObject, asText, defined, field, type JsonObject } from "../../core/json.js";
 import { type Dialect, V1 } from "./dialects.js";
 import { encodePushConfig } from "./push-config.js";
