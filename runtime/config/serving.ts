@@ -4,6 +4,36 @@ import { about, text, texts } from "./fields.js";
 
 const positive = () => z.number().check(z.positive(), z.lte(2 ** 31 - 1));
 
+const signingKey = (key: z.ZodMiniType<string | object>) =>
+  z.strictObject({
+    key: key.check(z.describe('A private key as PEM or as a JWK, such as "${CARD_KEY}".')),
+    kid: about("The key's id. Default: its thumbprint.", text()),
+    alg: about("The JWS algorithm. Default: the usual one for the key.", text()),
+  });
+
+const signCard = (key: z.ZodMiniType<string | object>) =>
+  about(
+    "Signs the agent's cards with this key, or with each of these.",
+    z.union([signingKey(key), z.array(signingKey(key)).check(z.minLength(1))]),
+  );
+
+const extendedCard = () => ({
+  publicSkills: about("The skills that the public card lists. Default: all.", texts()),
+  description: about("In place of the public card's.", z.string()),
+  documentationUrl: about("In place of the public card's.", text()),
+});
+
+/** The keys of `agentShape` that take more in code than a file can hold. */
+export function agentCodeShape() {
+  const edit = z.custom((value) => typeof value === "function", "must be a function");
+  return {
+    extendedCard: z.optional(
+      z.union([z.boolean(), z.strictObject({ ...extendedCard(), edit: z.optional(edit) }), edit]),
+    ),
+    signCard: signCard(z.union([text(), z.custom<object>((value) => typeof value === "object" && value !== null)])),
+  };
+}
+
 /** The keys of the `a2a` profile that describe the agent and its wire. */
 export const agentShape = () => ({
   name: about("The agent's name on its card.", text()),
@@ -28,6 +58,23 @@ export const agentShape = () => ({
   ),
   protocol: about('"1.0" narrows the server and its card to A2A 1.0.', z.enum(["all", "1.0"])),
   heartbeat: about("Milliseconds between the heartbeats of a stream.", positive()),
+  push: about(
+    "Lets callers register webhooks, which are told when their tasks end or wait.",
+    z.union([
+      z.boolean(),
+      z.strictObject({
+        allowPrivate: about("Private hosts or ranges that a webhook may have.", z.union([z.boolean(), texts()])),
+        attempts: about("How often a notification is tried. Default: 20.", z.int().check(z.positive())),
+        retryDelay: about("Milliseconds before the second try. Default: 1000.", positive()),
+        timeout: about("Milliseconds that a webhook may take to answer. Default: 10000.", positive()),
+      }),
+    ]),
+  ),
+  extendedCard: about(
+    "Serves a longer card to callers who are signed in.",
+    z.union([z.boolean(), z.strictObject(extendedCard())]),
+  ),
+  signCard: signCard(text()),
 });
 
 /** The options of `serve()` that are plain data. */
@@ -81,7 +128,7 @@ export const a2aBlock = () =>
     maxPaused: about("How many tasks may wait for an answer.", z.int().check(z.positive())),
     pauseTimeout: about("How many milliseconds a task waits for an answer.", z.int().check(z.positive())),
     role: about('With Redis, what this node does with tasks: "accept", "work" or "both".', text()),
-    claimsKey: about("Encrypts callers' secret claims in the store. The same on every node.", text()),
+    claimsKey: about("Encrypts callers' secret claims and webhooks in the store. The same on every node.", text()),
     delegateApprovals: about("Lets callers approve their own tasks' tool calls.", z.boolean()),
   });
 

@@ -45,6 +45,7 @@ export class HttpApp {
   readonly #guard: OriginGuard;
   readonly #match: RouteMatcher;
   readonly #tasks: TaskService | undefined;
+  readonly #agentLoaded: Promise<unknown> | undefined;
   readonly #mcp: McpTransports | undefined;
   readonly #traffic: Traffic;
   readonly #open = new Set<ServerResponse>();
@@ -73,6 +74,7 @@ export class HttpApp {
       );
     const agent = a2a && openAgent(toolkit, a2a, settings, bodies);
     this.#tasks = agent?.service;
+    this.#agentLoaded = agent?.loaded;
     this.#match = firstOf([
       own?.exact,
       this.#mcp && mcpRoute(this.#mcp, bodies),
@@ -87,6 +89,7 @@ export class HttpApp {
   /** Resolves once the task store is open. */
   async ready(): Promise<void> {
     await this.#tasks?.ready();
+    await this.#agentLoaded;
   }
 
   /** Answers a request. One that is not for this server goes to `next`, where there is one. */

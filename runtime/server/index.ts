@@ -1,4 +1,5 @@
 export { type AgentCard, type AgentCardOptions, type AgentCardSkill, buildAgentCard } from "./a2a/card.js";
+export type { CardSigningKey, EditCard, ExtendedCardOptions } from "./a2a/card-options.js";
 export { bearerAuth } from "./auth/bearer.js";
 export { type JwtAuthOptions, jwtAuth } from "./auth/jwt.js";
 export { buildMcpServer } from "./mcp/build.js";
@@ -10,6 +11,7 @@ export type {
   HandlerOptions,
   IncomingRequest,
   OperatorOptions,
+  PushOptions,
   RouteHandler,
   Routes,
   ServedSecurity,

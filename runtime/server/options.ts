@@ -5,6 +5,7 @@ import type { Caller } from "../core/tool.js";
 import type { LlmClient } from "../loop/client.js";
 import type { TaskEnd, TaskOptions } from "../tasks/options.js";
 import type { TaskService } from "../tasks/service.js";
+import type { CardSigningKey, EditCard, ExtendedCardOptions } from "./a2a/card-options.js";
 import type { McpCallEvent, McpProfile } from "./mcp/types.js";
 
 /** An extension that an agent declares on its card. */
@@ -37,6 +38,24 @@ export interface A2AProfile extends TaskOptions {
   protocol?: "all" | "1.0" | undefined;
   /** Milliseconds between the heartbeats of a stream. Default: 15,000. */
   heartbeat?: number | undefined;
+  /** Lets callers register webhooks, which are told when their tasks end or wait. Default: off. */
+  push?: boolean | PushOptions | undefined;
+  /** Serves a longer card to callers whom `auth` has named. A function stands for `{ edit }`. */
+  extendedCard?: boolean | ExtendedCardOptions | EditCard | undefined;
+  /** Signs the cards with this key, or with each of these, and serves the public keys at `/.well-known/jwks.json`. */
+  signCard?: CardSigningKey | CardSigningKey[] | undefined;
+}
+
+/** How an agent sends push notifications. */
+export interface PushOptions {
+  /** The private hosts, addresses and ranges that a webhook may have, or `true` for any. Default: none. */
+  allowPrivate?: boolean | string[] | undefined;
+  /** How often a notification is tried. Default: 20, which takes about an hour and a half. */
+  attempts?: number | undefined;
+  /** Milliseconds before the second try. Each wait is twice the last, up to ten minutes. Default: 1,000. */
+  retryDelay?: number | undefined;
+  /** Milliseconds that a webhook may take to answer. Default: 10,000. */
+  timeout?: number | undefined;
 }
 
 /** The credentials that a server asks for. An `apiKey` goes in the header `name`. */

@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { checkShape } from "../config/check.js";
 import type { Config } from "../config/config.js";
-import { agentShape, type ServeConfig, serverShape } from "../config/serving.js";
+import { agentCodeShape, agentShape, type ServeConfig, serverShape } from "../config/serving.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { defined, isObject } from "../core/json.js";
@@ -142,7 +142,7 @@ export function faultReporter({ log, secrets }: ToolSet, onError?: ServeOptions[
 
 /** The `a2a` profile that results from the config's block and the one in code. */
 export function agentProfile({ a2a: block, dir }: Config, given: A2AProfile | undefined, what = '"a2a"'): A2AProfile {
-  checkAll(given ?? {}, agentShape(), anyOf(TASK_OPTIONS), what);
+  checkAll(given ?? {}, { ...agentShape(), ...agentCodeShape() }, anyOf(TASK_OPTIONS), what);
   const role = block?.role && (expand(block.role, '"a2a.role"') as A2AProfile["role"]);
   const profile: A2AProfile = { ...block, role: role || undefined, ...defined(given ?? {}) };
   if (profile.url !== undefined) {

@@ -48,7 +48,7 @@ function machineKey(): string {
   return fs.readFileSync(file, "utf8");
 }
 
-/** Keeps the secrets among callers' claims out of the store, by encrypting them. */
+/** Keeps the secrets among callers' claims, and their webhooks, out of the store, by encrypting them. */
 export class CallerSeal {
   readonly #secrets: Secrets;
   readonly #log: Log;
@@ -72,7 +72,7 @@ export class CallerSeal {
     try {
       this.#text ??= this.#isDurable ? machineKey() : newKey();
     } catch (error) {
-      this.#log.fault('Secret claims will not outlast this process, unless "a2a.claimsKey" is set', error);
+      this.#log.fault('Secret claims and webhooks will not outlast this process, unless "a2a.claimsKey" is set', error);
       this.#text = newKey();
     }
     return nodeCrypto().hash("sha256", this.#text, "buffer");
@@ -81,25 +81,38 @@ export class CallerSeal {
   seal({ caller: whole, headers }: TaskRequest): StoredCaller | undefined {
     const caller = whole && withoutSecrets(whole, this.#secrets, headers);
     if (!caller || caller === whole) return caller;
+    return { ...caller, sealedClaims: this.encrypt(whole, caller.id) };
+  }
+
+  /** A JSON value as text that only `decrypt` with the same `context` can read. */
+  encrypt(value: object, context: string): string {
     const iv = nodeCrypto().randomBytes(IV_BYTES);
-    const cipher = nodeCrypto().createCipheriv(CIPHER, this.#key, iv).setAAD(Buffer.from(caller.id));
-    const sealed = Buffer.concat([iv, cipher.update(stringifyJson(whole)), cipher.final(), cipher.getAuthTag()]);
-    return { ...caller, sealedClaims: sealed.toString("base64") };
+    const cipher = nodeCrypto().createCipheriv(CIPHER, this.#key, iv).setAAD(Buffer.from(context));
+    return Buffer.concat([iv, cipher.update(stringifyJson(value)), cipher.final(), cipher.getAuthTag()]).toString(
+      "base64",
+    );
+  }
+
+  /** What was encrypted, or `undefined` where that was done with another key. */
+  decrypt<T>(text: string, context: string): T | undefined {
+    const sealed = Buffer.from(text, "base64");
+    try {
+      const decipher = nodeCrypto().createDecipheriv(CIPHER, this.#key, sealed.subarray(0, IV_BYTES));
+      decipher.setAAD(Buffer.from(context)).setAuthTag(sealed.subarray(-TAG_BYTES));
+      const opened = Buffer.concat([decipher.update(sealed.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]);
+      return parseJson<T>(opened.toString());
+    } catch {
+      return undefined;
+    }
   }
 
   /** The caller with all its claims, or with those that are no secret where another key sealed the rest. */
   open(caller: StoredCaller | undefined): Caller | undefined {
     if (caller?.sealedClaims === undefined) return caller;
-    const sealed = Buffer.from(caller.sealedClaims, "base64");
-    try {
-      const decipher = nodeCrypto().createDecipheriv(CIPHER, this.#key, sealed.subarray(0, IV_BYTES));
-      decipher.setAAD(Buffer.from(caller.id)).setAuthTag(sealed.subarray(-TAG_BYTES));
-      const opened = Buffer.concat([decipher.update(sealed.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]);
-      return parseJson<Caller>(opened.toString());
-    } catch {
-      const why = 'another machine sealed them. If it needs them, give every node the same "a2a.claimsKey".';
-      this.#log.fault("A task runs without its caller's secret claims", why);
-      return publicCaller(caller);
-    }
+    const whole = this.decrypt<Caller>(caller.sealedClaims, caller.id);
+    if (whole) return whole;
+    const why = 'another machine sealed them. If it needs them, give every node the same "a2a.claimsKey".';
+    this.#log.fault("A task runs without its caller's secret claims", why);
+    return publicCaller(caller);
   }
 }

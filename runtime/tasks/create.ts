@@ -9,6 +9,7 @@ import { TaskDispatcher } from "./dispatcher.js";
 import { ServiceLifecycle } from "./lifecycle.js";
 import { TaskManager } from "./manager.js";
 import { DEFAULT_NAME, TASK_OPTION_TABLE, type TaskServiceOptions } from "./options.js";
+import { PushOutbox, type PushTransport } from "./push/outbox.js";
 import type { TaskService } from "./service.js";
 import type { Backend, BackendConfig, PerCallerLimits, SharedStore, StoreOption } from "./stores/backend.js";
 import { FileTaskStore } from "./stores/file.js";
@@ -79,7 +80,7 @@ function fingerprintOf(toolkit: ToolSet, { skills, handler }: TaskServiceOptions
 }
 
 /** Starts the task service of one served agent. Throws a `ConfigError` where the options cannot work. */
-export function createTaskService(toolkit: ToolSet, options: TaskServiceOptions): TaskService {
+export function createTaskService(toolkit: ToolSet, options: TaskServiceOptions, push?: PushTransport): TaskService {
   checkValues(options);
   const { name = DEFAULT_NAME, concurrency = 256, maxQueued = 10_000, role = "both" } = options;
   const store = resolveStore(options.store ?? "memory");
@@ -112,6 +113,12 @@ export function createTaskService(toolkit: ToolSet, options: TaskServiceOptions)
   };
   const backend: Backend = "save" in store ? new LocalBackend(store, config) : store.connect(config);
   const transitions = new TaskTransitions(backend, log, secrets, options);
+  transitions.pushes = push && new PushOutbox(backend, transitions.callers, push, log);
+  if (push && !("save" in store) && options.claimsKey === undefined) {
+    log.report(
+      'Set "a2a.claimsKey", the same on every node, or a webhook can be notified only from the machine that took it.',
+    );
+  }
   const worker = new TaskWorker(dispatcher, transitions, config);
   const lifecycle = new ServiceLifecycle(transitions, worker, config, options.pauseTimeout);
   return new TaskManager(dispatcher, transitions, lifecycle, config, role !== "work");

@@ -1,13 +1,12 @@
 import { ToolnexusError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
-import { Scope } from "../core/scope.js";
 import { textOf } from "../protocols/a2a/parts.js";
 import type { TaskOutcome } from "./checkpoint.js";
+import { Outbox } from "./outbox.js";
 import { type Backend, persist } from "./stores/backend.js";
 import type { StoredTask } from "./stores/store.js";
 import { within } from "./within.js";
 
-const SWEEP_MS = 1000;
 /** Repeats go one by one, since each holds its task in memory. A slow one holds up the next for this long. */
 const TURN_MS = 1000;
 
@@ -24,30 +23,20 @@ export type EndReceiver = (task: StoredTask, details: EndDetails) => Promise<voi
  * Delivers each task's end at least once. The write that ends a task marks it `undelivered`, and the mark is cleared
  * when the receiver has finished. An end whose process died in between is delivered again, as a repeat.
  */
-export class EndOutbox {
+export class EndOutbox extends Outbox {
   readonly #backend: Backend;
-  readonly #log: Log;
   readonly #receive: EndReceiver;
-  readonly #underWay = new Map<string, Promise<void>>();
   /** The ends that a sweep has found, and has yet to read. */
   #due = new Set<string>();
-  readonly #stopped = new Scope();
-  #sweeper: ReturnType<typeof setTimeout> | undefined;
 
   constructor(backend: Backend, log: Log, receive: EndReceiver) {
+    super(log);
     this.#backend = backend;
-    this.#log = log;
     this.#receive = receive;
   }
 
-  /** Starts to look for ends that were left undelivered. */
-  start(): void {
-    if (!this.#backend.durable) return;
-    const sweep = async () => {
-      await this.#sweep().catch((error) => this.#log.fault("The task store failed", error));
-      if (!this.#stopped.reason) this.#sweeper = setTimeout(sweep, SWEEP_MS).unref();
-    };
-    void sweep();
+  override start(): void {
+    if (this.#backend.durable) super.start();
   }
 
   /** Gives a stored end to the receiver, before it returns. */
@@ -55,29 +44,22 @@ export class EndOutbox {
     const { id } = task;
     const delivery = this.#receive(task, details)
       .then(() => (this.#backend.durable ? this.#markDelivered(id) : undefined))
-      .then(() => void this.#underWay.delete(id));
-    this.#underWay.set(id, delivery);
+      .then(() => void this.underWay.delete(id));
+    this.underWay.set(id, delivery);
     this.#due.delete(id);
     return delivery;
   }
 
-  /** Takes up no more repeats, and resolves when what is under way has been delivered. */
-  async stop(): Promise<void> {
-    this.#stopped.abort();
-    clearTimeout(this.#sweeper);
-    await Promise.all(this.#underWay.values());
-  }
-
   /** It gives up only at a stop, and the next process then repeats the end. */
   #markDelivered(id: string): Promise<void> {
-    return persist(this.#stopped, this.#log, () => this.#backend.markDelivered(id)).catch(() => {});
+    return persist(this.stopped, this.log, () => this.#backend.markDelivered(id)).catch(() => {});
   }
 
-  async #sweep(): Promise<void> {
-    this.#due = new Set((await this.#backend.undelivered()).filter((id) => !this.#underWay.has(id)));
+  protected async sweep(): Promise<void> {
+    this.#due = new Set((await this.#backend.undelivered()).filter((id) => !this.underWay.has(id)));
     for (const id of this.#due) {
       const task = await this.#backend.get(id);
-      if (this.#stopped.reason) return;
+      if (this.stopped.reason) return;
       if (!task) await this.#markDelivered(id);
       else if (this.#due.has(id)) await within(TURN_MS, this.deliver(task, { repeat: true, error: errorOf(task) }));
     }

@@ -9,7 +9,7 @@ import { stopping, type TaskWorker } from "./worker.js";
 
 const LONGEST_SWEEP_MS = 10_000;
 const SHORTEST_SWEEP_MS = 20;
-/** How long stopped runs get to store where they stand, and `onTask` to finish. */
+/** How long stopped runs get to store where they stand, and `onTask` and webhooks to finish. */
 const LAST_WRITES_MS = 3000;
 
 /** Opens the store, ends pauses whose time is up, and stops it all in order. */
@@ -71,6 +71,7 @@ export class ServiceLifecycle {
     if (this.state !== "opening") return;
     this.state = "open";
     this.#transitions.ends?.start();
+    this.#transitions.pushes?.start();
     const sweep = async () => {
       await this.#sweep();
       if (this.state === "open") this.#sweeper = setTimeout(sweep, sweepMs).unref();
@@ -98,7 +99,7 @@ export class ServiceLifecycle {
   }
 
   async #stop(drainMs: number): Promise<void> {
-    const { backend, ends } = this.#transitions;
+    const { backend, ends, pushes } = this.#transitions;
     this.state = "stopping";
     clearTimeout(this.#sweeper);
     const isOpen = await this.opened.then(
@@ -111,10 +112,11 @@ export class ServiceLifecycle {
       this.#worker.handingOver = backend.durable;
       await within(drainMs / 2, drained);
       backend.interrupt(stopping());
-      const delivered = drained.then(() => ends?.stop());
+      const delivered = drained.then(() => Promise.all([ends?.stop(), pushes?.stop()]));
       await within(LAST_WRITES_MS, delivered);
       // A run that outlasts the wait must not keep the outbox at work.
       void ends?.stop();
+      pushes?.abort();
     }
     this.state = "stopped";
     for (const subscription of this.subscriptions) subscription.release();

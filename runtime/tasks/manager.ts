@@ -19,6 +19,8 @@ import type { TaskDispatcher } from "./dispatcher.js";
 import { TaskError } from "./errors.js";
 import type { ServiceLifecycle } from "./lifecycle.js";
 import { listTasks } from "./list.js";
+import { WebhookRegistry } from "./push/registry.js";
+import type { Webhook } from "./push/webhook.js";
 import { distinctId, firstId, isResend, mayName } from "./resend.js";
 import type { SendResult, TaskApproval, TaskPage, TaskQuery, TaskRequest, TaskService } from "./service.js";
 import type { Backend, BackendConfig, TaskWatcher } from "./stores/backend.js";
@@ -85,6 +87,7 @@ export class TaskManager implements TaskService {
   readonly #transitions: TaskTransitions;
   readonly #backend: Backend;
   readonly #lifecycle: ServiceLifecycle;
+  readonly #webhooks: WebhookRegistry;
   readonly #accepts: boolean;
   readonly #refuse: (error: unknown) => never;
 
@@ -99,6 +102,7 @@ export class TaskManager implements TaskService {
     this.#transitions = transitions;
     this.#backend = transitions.backend;
     this.#lifecycle = lifecycle;
+    this.#webhooks = new WebhookRegistry(this.#backend, transitions.callers, transitions.pushes);
     this.#accepts = accepts;
     this.#refuse = (error) => refuse(error, config);
   }
@@ -187,6 +191,18 @@ export class TaskManager implements TaskService {
     return (result as Extract<SendResult, { type: "task" }>).task;
   }
 
+  webhooks(id: string, request: TaskRequest): Promise<Webhook[]> {
+    return this.#request(async () => this.#webhooks.list(await this.#owned(id, request)));
+  }
+
+  setWebhook(id: string, webhook: Webhook, request: TaskRequest): Promise<void> {
+    return this.#request(async () => this.#webhooks.set(await this.#owned(id, request), webhook));
+  }
+
+  deleteWebhook(id: string, webhookId: string, request: TaskRequest): Promise<void> {
+    return this.#request(async () => this.#webhooks.delete(await this.#owned(id, request), webhookId));
+  }
+
   #request<T>(work: () => Promise<T>): Promise<T> {
     return (this.#lifecycle.state === "open" ? work() : this.#lifecycle.usable().then(work)).catch(this.#refuse);
   }
@@ -259,6 +275,7 @@ export class TaskManager implements TaskService {
       history: [storedMessage({ ...sent, messageId }, id, contextId)],
       work: { skill, trace: traceOf(request) } satisfies TaskCheckpoint,
     };
+    if (request.webhook) task.push = this.#webhooks.added(task, request.webhook);
     for (let taken = 0; ; ) {
       const earlier = await this.#backend.create(task, watch?.(id));
       if (earlier === undefined) return task;
@@ -289,6 +306,7 @@ export class TaskManager implements TaskService {
       }
       const message = storedMessage(sent, id, contextId);
       checkGrowth(history, message);
+      if (request.webhook) await this.#webhooks.set(task, request.webhook);
       const next = await this.#transitions.reopen(
         task,
         { trace: traceOf(request) },

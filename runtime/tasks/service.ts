@@ -3,6 +3,7 @@ import type { Room } from "../core/reservation.js";
 import type { Scope } from "../core/scope.js";
 import type { Caller } from "../core/tool.js";
 import type { Message, Task, TaskEvent } from "../protocols/a2a/model.js";
+import type { Webhook } from "./push/webhook.js";
 import type { StoreQuery } from "./stores/store.js";
 
 /** Who asks, and for how long they listen. */
@@ -17,6 +18,8 @@ export interface TaskRequest {
   room?: Room | undefined;
   /** The request's headers, read only for their trace context. */
   headers?: Record<string, unknown> | undefined;
+  /** For a send: a webhook to add to its task. */
+  webhook?: Webhook | undefined;
 }
 
 /** What a send answers with. */
@@ -65,6 +68,10 @@ export interface TaskService {
   get(id: string, request: TaskRequest): Promise<Task>;
   list(query: TaskQuery, request: TaskRequest): Promise<TaskPage>;
   cancel(id: string, request: TaskRequest): Promise<Task>;
+  webhooks(id: string, request: TaskRequest): Promise<Webhook[]>;
+  /** Adds a webhook to a task, or replaces the one that has its id. */
+  setWebhook(id: string, webhook: Webhook, request: TaskRequest): Promise<void>;
+  deleteWebhook(id: string, webhookId: string, request: TaskRequest): Promise<void>;
   /** For the operator: the approvals that tasks wait for. */
   pending(): Promise<TaskApproval[]>;
   /**

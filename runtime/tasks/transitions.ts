@@ -8,6 +8,7 @@ import { CallerSeal, publicCaller } from "./caller-seal.js";
 import { checkpointOf, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
 import { EndOutbox, type EndReceiver } from "./end-outbox.js";
 import type { TaskEnd, TaskServiceOptions } from "./options.js";
+import type { PushOutbox } from "./push/outbox.js";
 import type { Backend, Lease } from "./stores/backend.js";
 import { DAY, revise, type StoredTask } from "./stores/store.js";
 import { isRetracted } from "./writer.js";
@@ -45,6 +46,8 @@ export class TaskTransitions {
   readonly backend: Backend;
   /** Absent where no one is to be told of ends. */
   readonly ends: EndOutbox | undefined;
+  /** Absent where this process sends no push notifications. */
+  pushes: PushOutbox | undefined;
   /** Told of each task that has been paused until `retryAt`. */
   onOutage: (id: string, retryAt: number) => void = () => {};
   readonly callers: CallerSeal;
@@ -87,6 +90,7 @@ export class TaskTransitions {
     }
     if (this.ends && this.backend.durable && isFinal(status.state)) next.undelivered = true;
     const onStored = () => {
+      this.pushes?.wake(id);
       if (outage) this.onOutage(id, outage.retryAt);
       if (!isFinal(status.state)) return;
       this.meter?.record({ type: "end", skill: checkpoint.skill ?? checkpointOf(task).skill, state: status.state });

@@ -11,6 +11,7 @@ import type { ToolSet } from "../../tools/toolkit/tool-set.js";
 import { openIdUrl } from "../auth/jwt.js";
 import type { A2AProfile, AgentExtension, ServedSecurity } from "../options.js";
 import { agentProfile } from "../settings.js";
+import type { ExtendedCardOptions } from "./card-options.js";
 
 /** A skill as a card lists it. */
 export interface AgentCardSkill {
@@ -32,7 +33,12 @@ export interface AgentCard {
   documentationUrl?: string;
   iconUrl?: string;
   supportedInterfaces: { url: string; protocolBinding: string; protocolVersion: string }[];
-  capabilities: { streaming: boolean; pushNotifications: boolean; extensions?: AgentExtension[] };
+  capabilities: {
+    streaming: boolean;
+    pushNotifications: boolean;
+    extendedAgentCard?: boolean;
+    extensions?: AgentExtension[];
+  };
   defaultInputModes: string[];
   defaultOutputModes: string[];
   skills: AgentCardSkill[];
@@ -42,6 +48,7 @@ export interface AgentCard {
   protocolVersion?: string;
   preferredTransport?: string;
   security?: Record<string, string[]>[];
+  supportsAuthenticatedExtendedCard?: boolean;
 }
 
 /** The options of `buildAgentCard`: an `a2a` profile, and the credentials that the card asks for. */
@@ -100,6 +107,20 @@ function securityFields(security: ServedSecurity, onlyV1: boolean): JsonObject {
   };
 }
 
+/** The options of an agent's extended card, where it has one. */
+export function extendedOptions({ extendedCard: given }: A2AProfile): ExtendedCardOptions | undefined {
+  if (typeof given === "function") return { edit: given };
+  return given === true ? {} : given || undefined;
+}
+
+/** Those of an agent's skills that its public card lists. */
+export function publicSkills(profile: A2AProfile, skills: readonly Skill[]): readonly Skill[] {
+  const names = extendedOptions(profile)?.publicSkills;
+  const unknown = names?.find((name) => !skills.some((skill) => skill.name === name));
+  if (unknown === undefined) return names ? skills.filter(({ name }) => names.includes(name)) : skills;
+  throw new ConfigError("usage", `"a2a.extendedCard.publicSkills" names "${unknown}", which is not a served skill.`);
+}
+
 /** The card of an agent, with some fields `undefined`. `base` is its address where the profile gives none. */
 export function cardOf(
   profile: A2AProfile,
@@ -116,6 +137,7 @@ export function cardOf(
   ];
   const extensions = [...typedSkills(skills), ...(profile.extensions ?? [])];
   const description = profile.description || "An agent served by toolnexus-gen.";
+  const extendedAgentCard = profile.extendedCard ? true : undefined;
   // A2A requires a card to list a skill.
   const anyTask = { id: ANY_TASK, name: ANY_TASK, description, tags: [ANY_TASK] };
   return {
@@ -125,11 +147,17 @@ export function cardOf(
     provider: profile.provider,
     documentationUrl: profile.documentationUrl,
     iconUrl: profile.iconUrl,
-    ...(!onlyV1 && { url, protocolVersion: "0.3.0", preferredTransport: "JSONRPC" }),
+    ...(!onlyV1 && {
+      url,
+      protocolVersion: "0.3.0",
+      preferredTransport: "JSONRPC",
+      supportsAuthenticatedExtendedCard: extendedAgentCard,
+    }),
     supportedInterfaces: url ? interfaces : [],
     capabilities: {
       streaming: true,
-      pushNotifications: false,
+      pushNotifications: Boolean(profile.push),
+      extendedAgentCard,
       extensions: extensions.length > 0 ? extensions : undefined,
     },
     ...(security && securityFields(security, onlyV1)),
@@ -141,7 +169,7 @@ export function cardOf(
 
 /**
  * The card that `serve()` would publish for a toolkit: its skills, never its tools. With no `url` the card has no
- * address, which is enough to generate a client from.
+ * address, which is enough to generate a client from. It is not signed.
  *
  * @example
  * const card = buildAgentCard(toolkit, { name: "video-desk", url: "https://desk.example.com/" });
@@ -151,5 +179,5 @@ export function buildAgentCard(toolkit: ToolSet, options: AgentCardOptions = {})
   const { security, ...given } = options;
   checkShape(z.object(serverShape()), { security }, "buildAgentCard");
   const profile = agentProfile(toolkit.config, given, "buildAgentCard");
-  return jsonForm(cardOf(profile, servedSkills(toolkit, profile.skills), security)) as AgentCard;
+  return jsonForm(cardOf(profile, publicSkills(profile, servedSkills(toolkit, profile.skills)), security)) as AgentCard;
 }

@@ -1,6 +1,7 @@
 import { asObject, isObject, stringifyJson } from "../../core/json.js";
 import { oneLine } from "../../core/text.js";
 import { type Dialect, HYBRID, V1, V03, type Verb } from "../../protocols/a2a/dialects.js";
+import { PUSH_METHODS, type PushVerb } from "../../protocols/a2a/push-methods.js";
 import { explain, type RoutedExchange, refuse, type ServerEndpoint } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 import { type A2AOperation, perform, type ServedAgent, versionOf, wrongVersion } from "./operations.js";
@@ -8,9 +9,9 @@ import { type A2AOperation, perform, type ServedAgent, versionOf, wrongVersion }
 const OPERATIONS = new Map<string, A2AOperation>([
   ...[V1, V03].flatMap(({ methods }) => Object.entries(methods).map(([verb, name]) => [name, verb as Verb] as const)),
   ["ListTasks", "list"],
-  ["ListTaskPushNotificationConfigs", "push"],
-  ...["Create", "Get", "Delete"].map((verb) => [`${verb}TaskPushNotificationConfig`, "push"] as const),
-  ...["set", "get", "list", "delete"].map((verb) => [`tasks/pushNotificationConfig/${verb}`, "push"] as const),
+  ...Object.entries(PUSH_METHODS).flatMap(([verb, names]) =>
+    names.map((name) => [name, `push:${verb as PushVerb}`] as const),
+  ),
 ]);
 
 /** 0.3 is known by its method names. The other two share theirs, and only 1.0 names its version. */

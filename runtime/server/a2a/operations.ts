@@ -1,3 +1,6 @@
+import type { PushVerb } from "../../protocols/a2a/push-methods.js";
+import { type PushingAgent, performPush, readWebhook } from "./push.js";
+import type { ServedCards } from "./served-cards.js";
 // What A2A's requests do, whichever binding brought them.
 
 import { type JsonObject, stringifyJson } from "../../core/json.js";
@@ -7,26 +10,26 @@ import { endOfTurn } from "../../core/turn.js";
 import type { Dialect, Verb } from "../../protocols/a2a/dialects.js";
 import { encodeEvent, encodeTask } from "../../protocols/a2a/encode.js";
 import type { Message, Part, Task, TaskEvent } from "../../protocols/a2a/model.js";
-import type { TaskRequest, TaskService } from "../../tasks/service.js";
+import type { TaskRequest } from "../../tasks/service.js";
 import type { BodyReader } from "../http/body.js";
 import { EventStream, type Heartbeat } from "../http/event-stream.js";
 import { explain, header, outgoing, type RoutedExchange, sendJson } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 import type { A2AProfile } from "../options.js";
-import { noPush, readList, readSend, readTaskRef } from "./requests.js";
+import { readList, readSend, readTaskRef } from "./requests.js";
 
 /** A served agent. */
-export interface ServedAgent {
+export interface ServedAgent extends PushingAgent {
   profile: A2AProfile;
   /** The media types that a part may have, where they are limited. */
   mediaTypes: string[] | undefined;
-  service: TaskService;
+  cards: ServedCards;
   bodies: BodyReader;
   heartbeat: Heartbeat;
 }
 
 /** Everything that a caller can ask for. */
-export type A2AOperation = Verb | "list" | "push";
+export type A2AOperation = Verb | "list" | `push:${PushVerb}`;
 
 /** One request, out of its binding, and how that binding answers. */
 export interface A2ACall {
@@ -123,6 +126,7 @@ async function stream(
     if (call.operation === "subscribe") await agent.service.subscribe(readTaskRef(call.params).id, onEvent, request);
     else {
       const send = readMessage(agent, exchange, call);
+      if (send.push !== undefined) request.webhook = await readWebhook(agent, send.push, dialect);
       trim = (task) => withHistory(task, send.historyLength);
       await agent.service.stream(send.message, onEvent, request);
     }
@@ -158,7 +162,8 @@ export async function perform(agent: ServedAgent, exchange: RoutedExchange, call
   let result: unknown;
   switch (call.operation) {
     case "send": {
-      const { message, wait, historyLength } = readMessage(agent, exchange, call);
+      const { message, wait, historyLength, push } = readMessage(agent, exchange, call);
+      if (push !== undefined) request.webhook = await readWebhook(agent, push, dialect);
       if (wait) {
         load.stayOpen(exchange);
         request.room = load.room(exchange, true);
@@ -184,9 +189,10 @@ export async function perform(agent: ServedAgent, exchange: RoutedExchange, call
     case "subscribe":
       return stream(agent, exchange, call, request);
     case "card":
-      throw new HttpRefusal("UNSUPPORTED_OPERATION", "This agent has no extended card.");
-    case "push":
-      throw noPush();
+      result = await agent.cards.extended(exchange);
+      break;
+    default:
+      result = await performPush(agent, call.operation.slice("push:".length) as PushVerb, call, request);
   }
   const reply = outgoing(exchange, call.result(result));
   result = undefined;

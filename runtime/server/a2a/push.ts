@@ -1,3 +1,5 @@
+import type { PushTransport } from "../../tasks/push/outbox.js";
+import type { A2AProfile } from "../options.js";
 // The requests about push notification configs, in every dialect.
 
 import { asObject, field, isObject, type JsonObject } from "../../core/json.js";
@@ -19,6 +21,19 @@ export interface PushingAgent {
   service: TaskService;
   /** Absent unless the agent has `a2a.push`. */
   webhookClient: Promise<WebhookClient> | undefined;
+}
+
+/** How an agent with this `a2a.push` sends, and the client that does it. */
+export function pushTransport(
+  given: A2AProfile["push"],
+): (PushTransport & { client: Promise<WebhookClient> }) | undefined {
+  if (!given) return undefined;
+  const options = given === true ? {} : given;
+  const { attempts = 20, retryDelay = 1000 } = options;
+  const client = import("./webhook-client.js").then((loaded) => new loaded.WebhookClient(options));
+  // The user is told through `ready()`.
+  client.catch(() => {});
+  return { client, attempts, retryDelay, send: async (...args) => (await client).send(...args) };
 }
 
 function clientOf({ webhookClient }: PushingAgent): Promise<WebhookClient> {

@@ -78,7 +78,8 @@ function shapes(): ReturnType<typeof defineShapes> {
   return cached;
 }
 
-const invalid = (where: string, why: string) => new HttpRefusal("INVALID_PARAMS", `"${where}" ${why}.`);
+/** The refusal of one parameter. */
+export const invalid = (where: string, why: string) => new HttpRefusal("INVALID_PARAMS", `"${where}" ${why}.`);
 
 function checked<Shape extends z.ZodMiniType>(shape: Shape, value: unknown, where: string): z.output<Shape> {
   const result = shape.safeParse(camelCased(value));
@@ -109,7 +110,7 @@ function partFault(part: unknown): string | undefined {
 export function readSend(
   params: JsonObject,
   dialect: Dialect,
-): { message: Message; wait: boolean; historyLength?: number | undefined } {
+): { message: Message; wait: boolean; historyLength?: number | undefined; push?: unknown } {
   const fields = checked(dialect === HYBRID ? shapes().hybridMessage : shapes().message, params.message, "message");
   fields.parts.forEach((part, i) => {
     const fault = partFault(part);
@@ -122,10 +123,10 @@ export function readSend(
   const given = camelCased(params.configuration ?? undefined);
   if (given === undefined) return { message, wait: dialect !== HYBRID };
   const { blocking, returnImmediately, historyLength } = checked(shapes().configuration, given, "configuration");
-  if (asObject(given).pushNotificationConfig ?? asObject(given).taskPushNotificationConfig) throw noPush();
+  const push = asObject(given).taskPushNotificationConfig ?? asObject(given).pushNotificationConfig;
   const said =
     returnImmediately === undefined || (dialect !== V1 && blocking !== undefined) ? blocking : !returnImmediately;
-  return { message, wait: said ?? dialect !== HYBRID, historyLength };
+  return { message, wait: said ?? dialect !== HYBRID, historyLength, push };
 }
 
 /** The parameters of a get, a cancel or a subscribe. */
@@ -157,9 +158,4 @@ export function readList(params: JsonObject): {
     pageToken: fields.pageToken || undefined,
   };
   return { query, historyLength: fields.historyLength, artifacts: String(fields.includeArtifacts) === "true" };
-}
-
-/** The refusal of anything to do with push notifications. */
-export function noPush(): HttpRefusal {
-  return new HttpRefusal("PUSH_NOTIFICATION_NOT_SUPPORTED", "This agent sends no push notifications. Stream or poll.");
 }

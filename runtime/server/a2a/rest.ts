@@ -5,6 +5,9 @@ import { HttpRefusal } from "../http/refusal.js";
 import { allowOnly, type RouteMatcher } from "../http/routes.js";
 import { type A2AOperation, perform, type ServedAgent, versionOf, wrongVersion } from "./operations.js";
 
+const CONFIGS = /^\/tasks\/([^/]+)\/pushNotificationConfigs$/;
+const CONFIG = /^\/tasks\/([^/]+)\/pushNotificationConfigs\/([^/]+)$/;
+
 const PATHS: [path: RegExp, operation: A2AOperation, methods: string[]][] = [
   [/^\/message:send$/, "send", ["POST"]],
   [/^\/message:stream$/, "stream", ["POST"]],
@@ -12,8 +15,11 @@ const PATHS: [path: RegExp, operation: A2AOperation, methods: string[]][] = [
   [/^\/tasks\/([^/]+):cancel$/, "cancel", ["POST"]],
   // The specification's text says POST, and its protocol buffers GET.
   [/^\/tasks\/([^/]+):subscribe$/, "subscribe", ["POST", "GET"]],
-  [/^\/tasks\/([^/]+)$/, "get", ["GET"]],
-  [/^\/tasks\/([^/]+)\/pushNotificationConfigs(\/[^/]+)?$/, "push", ["POST", "GET", "DELETE"]],
+  [/^\/tasks\/([^/]+)(?<!:cancel|:subscribe)$/, "get", ["GET"]],
+  [CONFIGS, "push:set", ["POST"]],
+  [CONFIGS, "push:list", ["GET"]],
+  [CONFIG, "push:get", ["GET"]],
+  [CONFIG, "push:delete", ["DELETE"]],
   [/^\/extendedAgentCard$/, "card", ["GET"]],
 ];
 
@@ -21,7 +27,7 @@ function decodeId(segment: string): string {
   try {
     return decodeURIComponent(segment);
   } catch {
-    throw new HttpRefusal("INVALID_PARAMS", "The task's id is not escaped as in a URL.");
+    throw new HttpRefusal("INVALID_PARAMS", "An id is not escaped as in a URL.");
   }
 }
 
@@ -29,7 +35,7 @@ async function answer(
   agent: ServedAgent,
   exchange: RoutedExchange,
   operation: A2AOperation,
-  id: string | undefined,
+  [id, configId]: string[],
 ): Promise<void> {
   // These paths exist in 1.0 alone, so a request that names no version means it.
   const version = versionOf(exchange) ?? "1.0";
@@ -37,7 +43,9 @@ async function answer(
   const posted = exchange.request.method === "POST";
   const given = posted ? ((await agent.bodies.readJson(exchange)) ?? {}) : Object.fromEntries(exchange.query ?? []);
   if (!isObject(given)) throw new HttpRefusal("INVALID_REQUEST", "The request must be a JSON object.");
-  const params = id === undefined ? given : { ...given, id: decodeId(id) };
+  const params = { ...given };
+  if (id !== undefined) params[operation.startsWith("push:") ? "taskId" : "id"] = decodeId(id);
+  if (configId !== undefined) params.id = decodeId(configId);
   const failure = (refusal: HttpRefusal) => refusal.toRest();
   await perform(agent, exchange, { operation, dialect: V1, params, result: stringifyJson, failure });
 }
@@ -45,13 +53,13 @@ async function answer(
 /** The HTTP+JSON binding of A2A 1.0. */
 export function restRoutes(agent: ServedAgent): RouteMatcher {
   return (method, path) => {
+    let allowed: string[] | undefined;
     for (const [pattern, operation, methods] of PATHS) {
       const match = pattern.exec(path);
       if (!match) continue;
-      return methods.includes(method)
-        ? { answer: (exchange) => answer(agent, exchange, operation, match[1]) }
-        : allowOnly(methods);
+      if (methods.includes(method)) return { answer: (exchange) => answer(agent, exchange, operation, match.slice(1)) };
+      allowed = [...(allowed ?? []), ...methods];
     }
-    return undefined;
+    return allowed && allowOnly(allowed);
   };
 }

@@ -36,7 +36,8 @@ export class ServedCards {
     this.#skills = servedSkills(toolkit, profile.skills);
     const card = getRoute(CARD_PATHS, this.#publicCard(publicSkills(profile, this.#skills)));
     const { signCard } = profile;
-    const signer = signCard && import("./card-signer.js").then((loaded) => loaded.cardSigner(signCard, toolkit.secrets));
+    const signer =
+      signCard && import("./card-signer.js").then((loaded) => loaded.cardSigner(signCard, toolkit.secrets));
     // The user is told through `ready()`.
     signer?.catch(() => {});
     this.signer = signer;

@@ -79,6 +79,7 @@ export class PushOutbox extends Outbox {
 
   /** Cuts off the requests that are still open. A durable store keeps their notices. */
   abort(): void {
+    void this.stop();
     this.#life.abort();
   }
 

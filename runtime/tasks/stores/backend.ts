@@ -4,6 +4,7 @@ import type { Scope } from "../../core/scope.js";
 import type { Secrets } from "../../core/secrets.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
 import type { TaskUpdate } from "../../protocols/a2a/model.js";
+import type { PushStore } from "./push-state.js";
 import type { StoredTask, StoreQuery, TaskMatches, TaskStore } from "./store.js";
 
 /** Hears a task's updates, in order. It must not throw. */
@@ -68,6 +69,8 @@ export interface Backend {
   readonly durable: boolean;
   /** Whether that process also has what the loop has done so far. */
   readonly keepsProgress: boolean;
+  /** The tasks' webhooks. `create` stores a task's `push`, and `replace` keeps that and adds to its notices. */
+  readonly push: PushStore;
   open(): Promise<void>;
   healthy(): Promise<boolean>;
   /**

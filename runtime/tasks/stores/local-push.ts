@@ -5,6 +5,7 @@ import type { StoredTask } from "./store.js";
 /** A local backend's way to its store. */
 export interface TaskAccess {
   read(id: string): Promise<StoredTask | undefined>;
+  /** It must `note` the task. */
   save(task: StoredTask): Promise<void>;
   /** Runs `work` apart from every other write of the task. */
   exclusive<T>(id: string, work: () => Promise<T>): Promise<T>;
@@ -60,9 +61,8 @@ export class LocalPushStore implements PushStore {
         return;
       }
       const push = change(task.push);
-      const next = push === task.push ? task : { ...task, push: compact(push) };
-      if (next !== task) await this.#tasks.save(next);
-      this.note(next);
+      if (push === task.push) this.note(task);
+      else await this.#tasks.save({ ...task, push: compact(push) });
     });
   }
 

@@ -6,6 +6,7 @@ import type { TaskUpdate } from "../../protocols/a2a/model.js";
 import { Admission } from "./admission.js";
 import { type Backend, type BackendConfig, type Lease, leaseLost, persist, type TaskWatcher } from "./backend.js";
 import { LocalJob, LocalLease } from "./local-job.js";
+import { LocalPushStore } from "./local-push.js";
 import { ReadGate } from "./read-gate.js";
 import { Scheduler } from "./scheduler.js";
 import {
@@ -37,6 +38,11 @@ interface PausedTask {
 export class LocalBackend implements Backend {
   readonly durable: boolean;
   readonly keepsProgress: boolean;
+  readonly push = new LocalPushStore({
+    read: (id) => this.#read(id),
+    save: (task) => this.#save(task),
+    exclusive: (id, work) => this.#exclusive(id, work),
+  });
   readonly #store: CompleteStore;
   readonly #config: BackendConfig;
   readonly #jobs = new Map<string, LocalJob>();
@@ -71,9 +77,11 @@ export class LocalBackend implements Backend {
   async open(): Promise<void> {
     await this.#store.open();
     for (const id of await this.#store.undelivered()) this.#undelivered.add(id);
+    this.push.recover(await this.#store.unnotified());
     const underWay: LocalJob[] = [];
     const waiting: LocalJob[] = [];
     for await (const task of this.#store.unfinished()) {
+      this.push.note(task);
       if (isRunnable(task)) (task.status.state === "working" ? underWay : waiting).push(new LocalJob(task));
       else this.#schedule(task);
     }
@@ -129,6 +137,7 @@ export class LocalBackend implements Backend {
       const job = this.#jobs.get(id);
       const current = job ?? this.#paused.get(id) ?? (await this.#read(id));
       if (current?.revision !== next.revision - 1) return false;
+      if (this.push.has(id) || !(job || this.#paused.has(id))) await this.push.carry(next, updates);
       await this.#save(next);
       onStored();
       this.#forgetPause(id);
@@ -182,6 +191,7 @@ export class LocalBackend implements Backend {
   async #save(task: StoredTask): Promise<void> {
     try {
       await this.#store.save(task);
+      this.push.note(task);
     } catch (error) {
       // A store that is full of tasks is busy, and not broken.
       if (!(error instanceof LimitError)) this.#failedAt = Date.now();
@@ -206,6 +216,7 @@ export class LocalBackend implements Backend {
   /** Reads a stored task. A store without `unfinished()` may hold one that needs a job, which it then gets. */
   async #load(id: string): Promise<StoredTask | undefined> {
     const task = await this.#read(id);
+    if (task) this.push.note(task);
     this.#forgetPause(id);
     if (task && !this.#jobs.has(id)) this.#schedule(task);
     return task;
@@ -299,6 +310,7 @@ export class LocalBackend implements Backend {
       const next = revise(task);
       next.starts = (next.starts ?? 0) + 1;
       next.status = { state: "working", timestamp: next.status.timestamp };
+      if (this.push.has(job.id)) await this.push.carry(next, []);
       await this.#save(next);
       job.revision = next.revision;
       job.task = snapshot(next);

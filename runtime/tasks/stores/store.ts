@@ -3,6 +3,7 @@ import { ToolnexusError } from "../../core/errors.js";
 import type { Caller } from "../../core/tool.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
 import { isFinal, type Task } from "../../protocols/a2a/model.js";
+import type { PushState } from "./push-state.js";
 
 /** The version of the form in which tasks are stored. */
 export const FORMAT = 1;
@@ -29,6 +30,8 @@ export interface StoredTask extends Task {
   held?: boolean | undefined;
   /** Set from its end until `onTask` has finished with that. */
   undelivered?: boolean | undefined;
+  /** Its webhooks, encrypted, and the `notices` that they have yet to be sent. */
+  push?: PushState | undefined;
   /** Where its run stands. */
   work?: unknown;
 }
@@ -78,6 +81,8 @@ export interface TaskStore {
   undelivered?(): Promise<string[]>;
   /** Clears a task's `undelivered`. Default: the task is saved again without it. */
   markDelivered?(id: string): Promise<void>;
+  /** The ids of the ended tasks that have any `push.notices`. Read once, at the start. */
+  unnotified?(): Promise<string[]>;
   /** The loop's conversations and progress. */
   readonly conversations?: ConversationStore;
   /** `false` where tasks end with the process. Default: true. */

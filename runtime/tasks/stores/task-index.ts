@@ -173,6 +173,7 @@ export function completeStore(store: TaskStore): CompleteStore {
       for await (const task of store.eachUnfinished?.() ?? (await store.unfinished?.()) ?? []) yield read(task);
     },
     undelivered: async () => (await store.undelivered?.()) ?? [],
+    unnotified: async () => (await store.unnotified?.()) ?? [],
     async markDelivered(id) {
       if (store.markDelivered) {
         const entry = index.get(id);
@@ -180,7 +181,7 @@ export function completeStore(store: TaskStore): CompleteStore {
         return store.markDelivered(id);
       }
       const task = await this.get(id);
-      if (task?.undelivered) await this.save(revise(task));
+      if (task?.undelivered) await this.save({ ...revise(task), push: task.push });
     },
     conversations: store.conversations ?? conversations,
     durable,

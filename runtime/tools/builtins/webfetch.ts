@@ -1,5 +1,3 @@
-import dns from "node:dns/promises";
-import type { LookupFunction } from "node:net";
 import { MiB } from "../../core/limits.js";
 import { Scope } from "../../core/scope.js";
 import { displayUrl, oneLine } from "../../core/text.js";
@@ -7,12 +5,12 @@ import type { Tool, ToolResult } from "../../core/tool.js";
 import { errorResult } from "../../core/tool-result.js";
 import { VERSION } from "../../core/version.js";
 import { isOk } from "../../http/body.js";
-import { sendWith } from "../../http/fetch.js";
 import { decoderFor, essence, mediaKind } from "../../http/media.js";
-import { type Fetch, type HttpResponse, networkError } from "../../http/transport.js";
+import type { HttpResponse } from "../../http/transport.js";
 import { defineTool } from "../define-tool.js";
 import { viewableType } from "../file-type.js";
 import { type AddressTest, addressTest } from "./address.js";
+import { guardedRequest } from "./guarded-request.js";
 import { page, refusing, shown, ToolRefusal } from "./result.js";
 
 const FETCH_MS = 30_000;
@@ -33,27 +31,9 @@ function webUrl(text: string, base?: URL): URL {
   );
 }
 
-/** Looks a host up once. The connection gets the very addresses that were judged, so a second answer cannot differ. */
-async function vetted(url: URL, allowed: AddressTest, scope: Scope): Promise<LookupFunction> {
-  const lookUp = dns.lookup(url.hostname.replace(/^\[|\]$/g, ""), { all: true });
-  const addresses = await scope.race(lookUp.catch((error) => Promise.reject(networkError(url, error, false))));
-  const [first] = addresses;
-  if (!first || !addresses.every(({ address }) => allowed(url, address))) {
-    throw new ToolRefusal(
-      `${oneLine(url.host)} is a private address, which is refused unless "allowPrivate" names it.`,
-    );
-  }
-  return (_, { all }, done) => (all ? done(null, addresses) : done(null, first.address, first.family));
-}
-
 /** One request, and as much of its body as the limit allows, and a little more. */
-async function fetchOnce(url: URL, allowed: AddressTest, scope: Scope): Promise<Fetched> {
-  const lookup = await vetted(url, allowed, scope);
-  const undici = await import("undici");
-  const dispatcher = new undici.EnvHttpProxyAgent({ connect: { lookup } });
-  const fetch = ((href: string, init: object) => undici.fetch(href, { ...init, dispatcher })) as unknown as Fetch;
-  try {
-    const response = await sendWith(fetch)({ url, method: "GET", headers: HEADERS, scope });
+function fetchOnce(url: URL, allowed: AddressTest, scope: Scope): Promise<Fetched> {
+  return guardedRequest({ url, method: "GET", headers: HEADERS, scope }, allowed, async (response) => {
     const chunks: Uint8Array[] = [];
     let size = 0;
     await response.read((chunk) => {
@@ -62,9 +42,7 @@ async function fetchOnce(url: URL, allowed: AddressTest, scope: Scope): Promise<
       if (size > LARGEST_BODY) response.discard();
     });
     return { response, bytes: Buffer.concat(chunks) };
-  } finally {
-    await dispatcher.destroy();
-  }
+  });
 }
 
 async function follow(start: URL, allowed: AddressTest, scope: Scope): Promise<Fetched> {

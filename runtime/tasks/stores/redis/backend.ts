@@ -7,6 +7,7 @@ import { Scope } from "../../../core/scope.js";
 import { applyUpdate, isFinal, type TaskUpdate } from "../../../protocols/a2a/model.js";
 import { checkpointOf } from "../../checkpoint.js";
 import { type Backend, type BackendConfig, type Lease, persist, type TaskWatcher, tooMany } from "../backend.js";
+import { noticeOf } from "../push-state.js";
 import {
   changedAt,
   checkFormat,
@@ -23,6 +24,7 @@ import {
 import { loadLibraries, RedisConnection, type RedisTarget } from "./connection.js";
 import { type JobDisposition, JobQueue } from "./job-queue.js";
 import { RedisLease } from "./lease.js";
+import { RedisPushStore } from "./push.js";
 import type { Retention } from "./retention.js";
 import type { ScriptReplies, TaskRow } from "./scripts.js";
 import { limitsOf } from "./shares.js";
@@ -93,7 +95,8 @@ export class RedisBackend implements Backend {
   readonly #working = new Set<string>();
   /** A write that is tried again keeps its token, so that Redis can tell if the first try took effect. */
   readonly #tokens = new WeakMap<StoredTask, string>();
-  // Both are there once `open` has resolved, and nothing but `close` is called before.
+  // These are there once `open` has resolved, and nothing but `close` is called before.
+  push!: RedisPushStore;
   #connection!: RedisConnection;
   #jobs!: JobQueue;
   #draining = false;
@@ -113,6 +116,7 @@ export class RedisBackend implements Backend {
     const { fingerprint } = this.#target;
     const libraries = await loadLibraries();
     this.#connection = new RedisConnection(libraries, this.#target, log);
+    this.push = new RedisPushStore(this.#connection, () => this.#jobs.steady);
     await this.#connection.open(
       (message) => this.#onMessage(message),
       () => this.#recheck(),
@@ -140,13 +144,14 @@ export class RedisBackend implements Backend {
   }
 
   async create(task: StoredTask, watcher?: TaskWatcher): Promise<string | undefined> {
-    const { id } = task;
+    const { id, push } = task;
     const keys = [ownerOf(task), conversationKey(task), messageKey(task)];
     if (watcher) this.#watches.add(id, watcher);
     const reply = await this.#connection.run(
       "create",
       id,
-      stringifyJson(task),
+      stringifyJson(push ? { ...task, push: undefined } : task),
+      push ? stringifyJson(push) : "",
       skillWord(checkpointOf(task).skill),
       ...keys,
       changedAt(task),
@@ -186,7 +191,8 @@ export class RedisBackend implements Backend {
     const now = Date.now();
     const maxAge = this.#retention.task;
 
-    const texts = [stringifyJson(next), stringifyJson(updates)];
+    const notice = noticeOf(revision, last);
+    const texts = [stringifyJson(next), stringifyJson(updates), notice ? stringifyJson(notice) : ""];
     const fields = [status.state, changedAt(next), phaseOf(next), starts, pausedUntil ?? 0, held ? 1 : 0];
     const marks = [skillWord(checkpointOf(next).skill), next.undelivered ? 1 : 0];
     const expiries = [maxAge, maxAge + Math.ceil(Math.max(0, (pausedUntil ?? now) - now)), now - maxAge];

@@ -16,6 +16,7 @@
 //   chat:<id>, said:<id>  a conversation's version, state and size, and its messages
 
 import type { AdmissionLimit } from "../backend.js";
+import { ADD_NOTICE, PUSH_SCRIPTS, type PushReplies } from "./push-scripts.js";
 import { RETENTION } from "./retention.js";
 import { SHARES } from "./shares.js";
 
@@ -44,13 +45,14 @@ end
 `;
 
 const create = `
-local id, json, skill, owner, context, message, at, watch, bytes, limits, maxAge = unpack(ARGV, 3)
+local id, json, push, skill, owner, context, message, at, watch, bytes, limits, maxAge = unpack(ARGV, 3)
 local earlier = call("GET", prefix .. "message:" .. message)
 if earlier and call("EXISTS", prefix .. "task:" .. earlier) == 1 then return { "known", earlier } end
 local refusal = admit(owner, bytes, cjson.decode(limits), at)
 if refusal then return { refusal } end
 call("HSET", prefix .. "task:" .. id, "json", json, "revision", 1, "seq", 0, "state", "submitted", "at", at, "skill", skill,
   "phase", "runnable", "owner", owner, "context", context, "message", message, "watchers", watch == "1" and node or "")
+if push ~= "" then call("HSET", prefix .. "task:" .. id, "push", push) end
 call("SET", prefix .. "message:" .. message, id)
 recount(id, owner, "runnable", bytes)
 call("SADD", prefix .. "queued", id)
@@ -118,7 +120,7 @@ return seq
 `;
 
 const replace = `
-local id, next, token, json, updates, state, at, phase, starts, pausedUntil, held, skill, undelivered, maxAge, keep,
+local id, next, token, json, updates, notice, state, at, phase, starts, pausedUntil, held, skill, undelivered, maxAge, keep,
   expired, bytes, maxBytes = unpack(ARGV, 3)
 local key = prefix .. "task:" .. id
 local revision, seq, last, was, wasPhase, owner, context, message, holder, watchers = unpack(call("HMGET", key,
@@ -128,6 +130,7 @@ if not revision or revision + 1 ~= tonumber(next) then return nil end
 seq = seq + 1
 call("HSET", key, "json", json, "revision", next, "seq", seq, "token", token, "state", state, "at", at,
   "phase", phase, "starts", starts, "skill", skill)
+${ADD_NOTICE}
 if holder then
   call("HDEL", key, "holder")
   call("DEL", prefix .. "log:" .. id)
@@ -308,13 +311,14 @@ const BODIES = {
   beat,
   loadChat,
   saveChat,
+  ...PUSH_SCRIPTS,
 };
 
 /** A task's JSON, revision and starts. */
 export type TaskRow = [json: string, revision: string, starts: string];
 
 /** What each script answers. `null` from a write means that a later revision is stored. */
-export interface ScriptReplies {
+export interface ScriptReplies extends PushReplies {
   create: ["known", string] | [AdmissionLimit] | ["created", jobs?: string];
   read: [...TaskRow, seq: string, log: string[]] | null;
   claim: TaskRow | [bytes: number, owner: string] | "gone" | "held" | "unfit";
