@@ -1,4 +1,4 @@
-// One cheap request a second tells whether any task has changed. The screens read again only then.
+// A cheap look each second tells whether any task has changed. The screens read again only then.
 import { useEffect } from "preact/hooks";
 import { api, type Summary } from "./api.js";
 import { Store } from "./store.js";
@@ -16,10 +16,20 @@ export const taskChanges = new Store(0);
 /** Has the live screens read again. */
 export const noteTaskChange = () => taskChanges.set(taskChanges.value + 1);
 
+/** Calls that wait outside any task are in the inbox too, but the server's summary is of tasks alone. */
+async function readSummary(signal: AbortSignal): Promise<Summary> {
+  const options = { signal, timeout: TIMEOUT_MS };
+  const [{ data }, { data: calls }] = await Promise.all([
+    api.getSummary({}, options),
+    api.listWaitingCalls({}, options),
+  ]);
+  const version = [data.version, ...calls.items.map(({ id }) => id)].join();
+  return { ...data, version, waiting: data.waiting + calls.total };
+}
+
 /** Keeps `summary` and `taskChanges` up to date. */
 export function useSummaryPolling(): void {
-  const read = async (signal: AbortSignal) => (await api.getSummary({}, { signal, timeout: TIMEOUT_MS })).data;
-  const { data, error } = useLoad("summary", read, POLL_MS);
+  const { data, error } = useLoad("summary", readSummary, POLL_MS);
   useEffect(() => summary.set(data), [data]);
   // Versions before and after a restart cannot be compared, so the end of an outage counts as a change.
   useEffect(() => {

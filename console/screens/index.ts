@@ -1,4 +1,9 @@
+import { InboxCount, InboxScreen } from "../inbox/inbox.js";
 import type { Screen } from "../shell/screen.js";
+import { TasksScreen } from "../tasks/tasks.js";
 
 /** The navigation, in order. The console opens on the first. */
-export const SCREENS: Screen[] = [];
+export const SCREENS: Screen[] = [
+  { path: "inbox", label: "Inbox", icon: "inbox", key: "i", forAgents: true, View: InboxScreen, Count: InboxCount },
+  { path: "tasks", label: "Tasks", icon: "list", key: "t", forAgents: true, View: TasksScreen },
+];

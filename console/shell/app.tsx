@@ -1,4 +1,5 @@
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import type { Summary } from "../data/api.js";
 import { connection } from "../data/connection.js";
 import { useStore } from "../data/store.js";
 import { summary, useSummaryPolling } from "../data/summary.js";
@@ -29,7 +30,9 @@ export function App({ screens, linkProblem }: { screens: Screen[]; linkProblem: 
 function Shell({ screens }: { screens: Screen[] }) {
   const { path, query } = useStore(route);
   const offline = useStore(connection) === "offline";
-  const screen = path[0] ? screens.find((one) => one.path === path[0]) : screens[0];
+  const known = useStore(summary);
+  const start = screens.find(({ forAgents }) => !forAgents || !known || known.agent) ?? screens[0];
+  const screen = path[0] ? screens.find((one) => one.path === path[0]) : start;
   useSummaryPolling();
   const main = useRef<HTMLElement>(null);
   function leave() {
@@ -53,7 +56,7 @@ function Shell({ screens }: { screens: Screen[] }) {
         Skip to content
       </Button>
       <header class="sidebar">
-        <Brand />
+        <Brand {...known} />
         <nav aria-label="Screens">
           {screens.map(({ path, label, icon, Count }) => (
             <a key={path} href={href([path])} aria-current={path === screen?.path ? "page" : undefined}>
@@ -73,7 +76,7 @@ function Shell({ screens }: { screens: Screen[] }) {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Content key={path[0]} screen={screen} path={path.slice(1)} query={query} />
+        <Content key={screen?.path} screen={screen} path={path.slice(1)} query={query} />
       </main>
       <div class="floating">
         {offline && <Notice tone="warning">The server cannot be reached. Trying again…</Notice>}
@@ -83,8 +86,7 @@ function Shell({ screens }: { screens: Screen[] }) {
   );
 }
 
-function Brand() {
-  const { agent, operator } = useStore(summary) ?? {};
+function Brand({ agent, operator }: Partial<Summary>) {
   return (
     <div class="brand">
       <img src={logo} alt="" width={32} height={32} />

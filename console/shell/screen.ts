@@ -10,6 +10,8 @@ export interface Screen {
   icon: IconName;
   /** Pressed after `g`, this goes to the screen. */
   key: string;
+  /** A server with no agent does not open on this screen. */
+  forAgents?: boolean;
   /** It is given the rest of the path. */
   View: FunctionComponent<Route>;
   /** Shown beside the label. */

@@ -34,7 +34,7 @@ function modelTurn({ prompt, results }) {
 }
 
 /** Starts the desk. `refunds` has the arguments of each refund that ran, and `faults.ledger` makes `export` fail. */
-export async function serveDesk({ addr = "127.0.0.1:0", ...a2a } = {}) {
+export async function serveDesk({ addr = "127.0.0.1:0", token = OPERATOR_TOKEN, serve = {}, ...a2a } = {}) {
   const refunds = [];
   const faults = { ledger: true };
   const refund = (args) => ({ receipt: `R-${refunds.push(args)}` });
@@ -80,8 +80,9 @@ export async function serveDesk({ addr = "127.0.0.1:0", ...a2a } = {}) {
     client: createClient(model.options),
     a2a: { name: "support-desk", tools: ["track_parcel", "refund_order"], ...a2a },
     auth: bearerAuth(Object.fromEntries(CALLERS.map((caller) => [caller, tokenOf(caller)]))),
-    operator: { auth: bearerAuth({ "on-call": OPERATOR_TOKEN }) },
+    operator: { auth: bearerAuth({ "on-call": token }) },
     drainTimeout: 0,
+    ...serve,
   });
 
   /** Starts a task with text or data, and gives its id. */
