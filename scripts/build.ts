@@ -3,6 +3,7 @@
 
 import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build, type OutputOptions } from "rolldown";
+import { writeCompiler } from "./compiler.js";
 import { configSchema } from "./config-schema.js";
 import { buildConsole } from "./console.js";
 import { writeDeclarations } from "./declarations.js";
@@ -113,6 +114,7 @@ const inputs = await Promise.all([
   bundle("cli", { main: "generator/main.ts" }, { ...forNode(), output: commandOutput }),
   bundle("web", clients, forWeb),
   bundle("workers", workers, { platform: "node", resolve: { mainFields: ["module", "main"] } }),
+  writeCompiler("dist/compiler"),
   buildConsole("dist/console", define),
 ]);
 await writeSandbox("dist/workers");

@@ -1,4 +1,5 @@
 import { isBuiltin } from "node:module";
+import { resolve } from "node:path";
 import type { Plugin } from "rolldown";
 
 /**
@@ -53,13 +54,13 @@ export const undiciWithoutHttp2 = () =>
 
 /**
  * openapi-typescript gets a document that is in one file already, so it needs no Redocly to fetch and lint one. It prints
- * with the compiler that ts-morph brings, whichever the user has.
+ * with the package's own compiler, whichever the user has.
  */
 export const slimOpenApiTypescript = () =>
   replaceImports("openapi-typescript", /node_modules.openapi-typescript/, {
     "./lib/redoc.mjs": "export const validateAndBundle = (document) => document;",
     "@redocly/openapi-core": "export const createConfig = () => ({});",
-    typescript: `import morph from "ts-morph"; export default morph.ts;`,
+    typescript: `export { ts as default } from ${JSON.stringify(resolve("runtime/schema/typescript/compiler.ts"))};`,
   });
 
 const BUILTIN = "\0node:";

@@ -1,5 +1,5 @@
 import { relative, resolve } from "node:path";
-import type { ts as Ts } from "ts-morph";
+import type Ts from "typescript6";
 import type { DetailedChange } from "../diff/change.js";
 import { aliasesOf, expressionOf, findMentions, type Word, wordsIn } from "./mentions.js";
 import { createProgram, placeOf, type SourceText, ts } from "./project.js";

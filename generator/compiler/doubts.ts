@@ -1,6 +1,6 @@
 // The places where an operation may be used although no call of it can be shown.
 import { relative } from "node:path";
-import type { ts as Ts } from "ts-morph";
+import type Ts from "typescript6";
 import { hasHeader } from "../../templates/header.js";
 import type { DetailedChange } from "../diff/change.js";
 import { type CallSite, type ChangedClient, openProgram } from "./calls.js";

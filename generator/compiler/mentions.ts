@@ -1,5 +1,5 @@
 // The search that needs no types: which words in which files could stand for an operation.
-import type { ts as Ts } from "ts-morph";
+import type Ts from "typescript6";
 import { type SourceText, ts } from "./project.js";
 
 const WORD = /#?[\p{ID_Continue}$]+/gu;

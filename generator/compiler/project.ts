@@ -1,26 +1,19 @@
-import { createRequire } from "node:module";
+import { resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
-import type * as Morph from "ts-morph";
+import type Ts from "typescript6";
+import { ts } from "../../runtime/schema/typescript/compiler.js";
 
-// On Node 20, `require` loads the compiler in half the time that `import` takes.
-const morph: typeof Morph = createRequire(import.meta.url)("ts-morph");
-
-/** The compiler inside ts-morph, which does not depend on the user's own TypeScript. */
-export const ts: typeof Morph.ts = morph.ts;
+export { ts };
 
 /** The most forgiving way to find a module. */
-export const BUNDLER: Morph.ts.CompilerOptions = {
+export const BUNDLER: Ts.CompilerOptions = {
   module: ts.ModuleKind.Preserve,
   moduleResolution: ts.ModuleResolutionKind.Bundler,
   allowJs: true,
 };
 
 /** Finds the module that `importer` asks for by `name`. */
-export type Resolver = (
-  name: string,
-  importer: string,
-  host: Morph.ts.ModuleResolutionHost,
-) => Morph.ts.ResolvedModule | undefined;
+export type Resolver = (name: string, importer: string, host: Ts.ModuleResolutionHost) => Ts.ResolvedModule | undefined;
 
 /** Finds a module as a bundler would. */
 export const resolveAsBundler: Resolver = (name, importer, host) =>
@@ -36,28 +29,31 @@ export interface SourceText {
 export function createProgram(
   files: readonly SourceText[],
   resolve: Resolver,
-  options: Morph.ts.CompilerOptions = {},
-): Morph.ts.Program {
+  options: Ts.CompilerOptions = {},
+): Ts.Program {
   const self = fileURLToPath(import.meta.url);
-  const project = new morph.Project({
-    skipFileDependencyResolution: true,
-    compilerOptions: {
-      ...{ ...BUNDLER, target: ts.ScriptTarget.ES2023, lib: ["lib.es2023.d.ts"], jsx: ts.JsxEmit.Preserve, types: [] },
-      ...{ strict: true, skipLibCheck: true, noEmit: true, ...options },
-    },
-    resolutionHost: (host) => ({
-      resolveModuleNames: (names, importer) =>
-        names.map((name) =>
-          /^toolnexus-gen(\/|$)/.test(name) ? resolveAsBundler(name, self, ts.sys) : resolve(name, importer, host),
-        ),
-    }),
-  });
-  for (const { path, text } of files) project.createSourceFile(path, text, { overwrite: true });
-  return project.getProgram().compilerObject;
+  const compilerOptions = {
+    ...{ ...BUNDLER, target: ts.ScriptTarget.ES2023, lib: ["lib.es2023.d.ts"], jsx: ts.JsxEmit.Preserve, types: [] },
+    ...{ strict: true, skipLibCheck: true, noEmit: true, ...options },
+  };
+  const texts = new Map(files.map(({ path, text }) => [resolvePath(path), text]));
+  const system: Ts.ModuleResolutionHost = {
+    fileExists: (path) => texts.has(resolvePath(path)) || ts.sys.fileExists(path),
+    readFile: (path) => texts.get(resolvePath(path)) ?? ts.sys.readFile(path),
+    realpath: (path) => ts.sys.realpath?.(path) ?? path,
+  };
+  // The host reads source files through its own `readFile`.
+  const host = Object.assign(ts.createCompilerHost(compilerOptions), system);
+  host.jsDocParsingMode = ts.JSDocParsingMode.ParseForTypeInfo;
+  host.resolveModuleNames = (names, importer) =>
+    names.map((name) =>
+      /^toolnexus-gen(\/|$)/.test(name) ? resolveAsBundler(name, self, ts.sys) : resolve(name, importer, system),
+    );
+  return ts.createProgram([...texts.keys()], compilerOptions, host);
 }
 
 /** Where `position` is in a file, counted from 1. */
-export function placeOf(file: Morph.ts.SourceFile, position: number): { line: number; column: number } {
+export function placeOf(file: Ts.SourceFile, position: number): { line: number; column: number } {
   const { line, character } = file.getLineAndCharacterOfPosition(position);
   return { line: line + 1, column: character + 1 };
 }

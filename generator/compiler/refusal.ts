@@ -1,4 +1,4 @@
-import type { ts as Ts } from "ts-morph";
+import type Ts from "typescript6";
 import type { Refused } from "../diff/change.js";
 import { ts } from "./project.js";
 

@@ -1,4 +1,4 @@
-import type { ts as Ts } from "ts-morph";
+import type Ts from "typescript6";
 import { MEMBERS, wrapped } from "./mentions.js";
 import { ts } from "./project.js";
 

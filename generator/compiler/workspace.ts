@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { glob } from "tinyglobby";
-import type { ts as Ts } from "ts-morph";
+import type Ts from "typescript6";
 import { asObject, tryJson } from "../../runtime/core/json.js";
 import { type Resolver, resolveAsBundler, ts } from "./project.js";
 

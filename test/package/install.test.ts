@@ -46,6 +46,18 @@ paths:
 `;
 
 // These need the npm registry, which the README's test command does not ask for.
+it.skipIf(!process.env.TEST_INSTALL)(
+  "a production install takes under 30 MB of disk",
+  { timeout: 900_000 },
+  async () => {
+    const cwd = tempDir();
+    writeFiles(cwd, { "package.json": {} });
+    await run(cwd, "npm", "install", "--omit=dev", await sources["npm pack"]());
+    const { stdout } = await run(cwd, "du", "-sk", "node_modules");
+    expect(Number.parseInt(stdout, 10) * 1024).toBeLessThan(30_000_000);
+  },
+);
+
 describe.skipIf(!process.env.TEST_INSTALL)("installed beside TypeScript 7", () => {
   it.each(Object.keys(sources))(
     "from %s, the command runs and its output calls live peers",

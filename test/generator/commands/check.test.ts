@@ -18,7 +18,7 @@ await billing.refund({ amount: 1 });
 // Says on stderr whether the compiler was loaded.
 const PROBE = `process.on("exit", () => {
   const { cache } = process.getBuiltinModule("node:module").createRequire(import.meta.url);
-  if (Object.keys(cache).some((path) => /ts-morph|typescript/.test(path))) console.error("compiler loaded");
+  if (Object.keys(cache).some((path) => /typescript/.test(path))) console.error("compiler loaded");
 });`;
 
 /** A project with the client of a live MCP server, whose `tools` the test can change. */

@@ -1,18 +1,17 @@
 // The thread that checks scripts' types. It parses the standard library once.
 
-import { createRequire } from "node:module";
 import { parentPort } from "node:worker_threads";
-import type * as Morph from "ts-morph";
+import type Ts from "typescript6";
+import { distPath } from "../../../core/dist.js";
 import { oneLine } from "../../../core/text.js";
+import { ts } from "../../../schema/typescript/compiler.js";
 import { asFunction } from "../sandbox/messages.js";
 import type { CheckRequest } from "./check.js";
-
-const { ts, Project }: typeof Morph = createRequire(import.meta.url)("ts-morph");
 
 const MOST_ERRORS = 10;
 const LONGEST_ERROR = 600;
 const [SCRIPT, TOOLS, GLOBALS] = ["/script.ts", "/tools.ts", "/globals.d.ts"];
-const LIBRARY = "/node_modules/typescript/lib";
+const LIBRARY = /^\/lib\.[\w.]+\.d\.ts$/;
 
 /** What the sandbox has besides the language itself. */
 const GLOBALS_TEXT = `declare const console: Record<"log" | "info" | "warn" | "error" | "debug", (...values: unknown[]) => void>;
@@ -30,7 +29,7 @@ const UNTYPED = /'unknown(\[\])*'|does not exist on type '\{\}'/;
 const NOT_A_NUMBER = [2362, 2363];
 
 // Not strict: that would refuse scripts that work, such as one that takes for granted that `find` finds.
-const options: Morph.ts.CompilerOptions = {
+const options: Ts.CompilerOptions = {
   target: ts.ScriptTarget.ES2024,
   lib: ["lib.es2025.d.ts"],
   types: [],
@@ -39,26 +38,27 @@ const options: Morph.ts.CompilerOptions = {
   noEmit: true,
 };
 
-const files = new Project({ useInMemoryFileSystem: true }).getModuleResolutionHost();
-const parsed = new Map<string, Morph.ts.SourceFile | undefined>();
+const parsed = new Map<string, Ts.SourceFile | undefined>();
 const jsDocParsingMode = ts.JSDocParsingMode.ParseNone;
 const parse = (name: string, text: string) =>
   ts.createSourceFile(name, text, { languageVersion: ts.ScriptTarget.ES2024, jsDocParsingMode });
 
-function libraryFile(name: string): Morph.ts.SourceFile | undefined {
+function libraryFile(name: string): Ts.SourceFile | undefined {
+  // A script must not have any other file of this machine read, as by a `/// <reference>`.
+  if (name !== GLOBALS && !LIBRARY.test(name)) return undefined;
   if (!parsed.has(name)) {
-    const text = name === GLOBALS ? GLOBALS_TEXT : files.readFile(name);
+    const text = name === GLOBALS ? GLOBALS_TEXT : ts.sys.readFile(distPath("compiler", name));
     parsed.set(name, text === undefined ? undefined : parse(name, text));
   }
   return parsed.get(name);
 }
 
-let oldProgram: Morph.ts.Program | undefined;
+let oldProgram: Ts.Program | undefined;
 
-function programOf(own: Record<string, Morph.ts.SourceFile>): Morph.ts.Program {
-  const host: Morph.ts.CompilerHost = {
+function programOf(own: Record<string, Ts.SourceFile>): Ts.Program {
+  const host: Ts.CompilerHost = {
     getSourceFile: (name) => own[name] ?? libraryFile(name),
-    getDefaultLibFileName: () => `${LIBRARY}/lib.d.ts`,
+    getDefaultLibFileName: () => "/lib.d.ts",
     getCurrentDirectory: () => "/",
     getCanonicalFileName: (name) => name,
     useCaseSensitiveFileNames: () => true,
@@ -76,9 +76,9 @@ interface Problem {
   text: string;
 }
 
-function usesOfAbsent(script: Morph.ts.SourceFile): Problem[] {
+function usesOfAbsent(script: Ts.SourceFile): Problem[] {
   const found: Problem[] = [];
-  const visit = (node: Morph.ts.Node) => {
+  const visit = (node: Ts.Node) => {
     const used = ts.isPropertyAccessExpression(node) || ts.isNewExpression(node) ? node.expression : undefined;
     if (used && ts.isIdentifier(used) && ABSENT.has(used.text))
       found.push({ start: used.getStart(script), text: `Cannot find name '${used.text}'.` });
@@ -93,12 +93,12 @@ function usesOfAbsent(script: Morph.ts.SourceFile): Problem[] {
  * `Object.values` or a `Set`, and a script that fills an empty object is sound too.
  */
 function isAboutUntyped(
-  { code, start, length, messageText }: Morph.ts.Diagnostic,
-  program: Morph.ts.Program,
-  script: Morph.ts.SourceFile,
+  { code, start, length, messageText }: Ts.Diagnostic,
+  program: Ts.Program,
+  script: Ts.SourceFile,
 ): boolean {
   if (!NOT_A_NUMBER.includes(code)) return UNTYPED.test(ts.flattenDiagnosticMessageText(messageText, " "));
-  const find = (node: Morph.ts.Node): Morph.ts.Node | undefined =>
+  const find = (node: Ts.Node): Ts.Node | undefined =>
     node.getStart(script) === start && node.getWidth(script) === length ? node : ts.forEachChild(node, find);
   const operand = find(script);
   return operand !== undefined && program.getTypeChecker().getTypeAtLocation(operand).flags === ts.TypeFlags.Unknown;
