@@ -10,7 +10,7 @@ export type {
 export type { UntypedClient } from "./client/types.js";
 export * from "./config/index.js";
 export { parseJson, stringifyJson } from "./core/json.js";
-export type { Caller, ExecuteOptions, Progress, Tool, ToolResult, ToolSource } from "./core/tool.js";
+export type { Caller, ExecuteOptions, Progress, Tool, ToolActivity, ToolResult, ToolSource } from "./core/tool.js";
 export * from "./entries/shared.js";
 export { createToolkit, type Toolkit } from "./entries/toolkit.js";
 export * from "./loop/index.js";

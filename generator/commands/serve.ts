@@ -71,7 +71,9 @@ function warnOfApprovals({ approvalTests }: Toolkit, remedy: string): void {
 }
 
 async function overStdio(toolkit: Toolkit, { toolMode, withConsole }: Serving): Promise<void> {
-  const beside = withConsole ? await openConsole(toolkit, undefined, { a2a: false, mcp: false }) : undefined;
+  const beside = withConsole
+    ? await openConsole(toolkit, undefined, { a2a: false, chat: false, mcp: false })
+    : undefined;
   // Standard output belongs to the MCP client.
   if (beside) note(consoleLine(beside.link));
   else warnOfApprovals(toolkit, "--console");
@@ -88,7 +90,7 @@ async function overStdio(toolkit: Toolkit, { toolMode, withConsole }: Serving): 
 async function overHttp(toolkit: Toolkit, { addr: given, toolMode, withConsole }: Serving): Promise<void> {
   const { a2a, serve } = toolkit.config;
   const mcp = toolMode ? { ...toolkit.config.mcpServer, toolMode } : toolkit.config.mcpServer;
-  const isServed = Boolean(a2a ?? mcp ?? serve?.operator);
+  const isServed = Boolean(a2a ?? mcp ?? serve?.operator ?? serve?.chat);
   if (!isServed && !withConsole) {
     const advice =
       'Add "mcpServer": {} to serve its tools, "a2a": {} to serve its skills, or --console to try its peers.';
@@ -103,6 +105,7 @@ async function overHttp(toolkit: Toolkit, { addr: given, toolMode, withConsole }
     ? openConsole(toolkit, isWanted ? addr : undefined, options)
     : toolkit.serve(addr, options));
   say(`Listening on ${server.url}`);
+  if (serve?.chat) say(`  Chat ${server.url}/chat`);
   if (a2a) say(`  A2A  ${server.url}/.well-known/agent-card.json`);
   if (mcp) say(`  MCP  ${server.url}/mcp`);
   if (serve?.operator) say(`  Operator  ${server.url}/operator/`);

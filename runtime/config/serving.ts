@@ -34,6 +34,19 @@ export function agentCodeShape() {
   };
 }
 
+const showTools = () =>
+  about(
+    "What callers see of tool calls. true shows names and progress.",
+    z.union([
+      z.boolean(),
+      z.strictObject({
+        only: about("The tools to show. Default: all.", texts()),
+        args: about("Shows their arguments too.", z.boolean()),
+        results: about("Shows their results too.", z.boolean()),
+      }),
+    ]),
+  );
+
 /** The keys of the `a2a` profile that describe the agent and its wire. */
 export const agentShape = () => ({
   name: about("The agent's name on its card.", text()),
@@ -57,6 +70,7 @@ export const agentShape = () => ({
     ),
   ),
   protocol: about('"1.0" narrows the server and its card to A2A 1.0.', z.enum(["all", "1.0"])),
+  showTools: showTools(),
   heartbeat: about("Milliseconds between the heartbeats of a stream.", positive()),
   push: about(
     "Lets callers register webhooks, which are told when their tasks end or wait.",
@@ -83,6 +97,19 @@ export const serverShape = () => ({
   allowedHosts: about('More names that the Host header may hold, such as "*.example.com".', texts()),
   trustProxy: about("Takes the public address from X-Forwarded-Proto, -Host and -Prefix.", z.boolean()),
   cors: about("The origins whose pages may call the server.", texts()),
+  chat: about(
+    "Serves the agent to useChat at /chat, and to AG-UI clients at /ag-ui.",
+    z.union([
+      z.boolean(),
+      z.strictObject({
+        showTools: showTools(),
+        delegateApprovals: about(
+          "Lets the chat's user approve calls of all tools, or of these.",
+          z.union([z.boolean(), texts()]),
+        ),
+      }),
+    ]),
+  ),
   health: about("Adds GET /healthz and GET /readyz.", z.boolean()),
   maxBodyBytes: about("The largest request body.", positive()),
   requestTimeout: about("Milliseconds that a caller may take to send a request, or stall on a reply.", positive()),

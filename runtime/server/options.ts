@@ -3,7 +3,7 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { Caller } from "../core/tool.js";
 import type { LlmClient } from "../loop/client.js";
-import type { TaskEnd, TaskOptions } from "../tasks/options.js";
+import type { ChatProfile, TaskEnd, TaskOptions } from "../tasks/options.js";
 import type { TaskService } from "../tasks/service.js";
 import type { CardSigningKey, EditCard, ExtendedCardOptions } from "./a2a/card-options.js";
 import type { McpCallEvent, McpProfile } from "./mcp/types.js";
@@ -115,6 +115,8 @@ export interface ServeOptions {
   a2a?: A2AProfile | false | undefined;
   /** Called once for each task that ends, with the details that its caller was not shown. */
   onTask?: ((end: TaskEnd) => unknown) | undefined;
+  /** Serves the agent's tasks to the AI SDK's `useChat` at `/chat`, and to AG-UI clients at `/ag-ui`. */
+  chat?: ChatProfile | boolean | undefined;
   /** Serves MCP at `/mcp`. `false` leaves it off where the config has it. */
   mcp?: McpProfile | false | undefined;
   /** Called after each MCP `tools/call`. */

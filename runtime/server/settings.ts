@@ -14,7 +14,7 @@ import { checkOptions, type OptionKind, type OptionTable } from "../core/options
 import { parseStoreUrl } from "../core/store-url.js";
 import { messageOf, oneLine } from "../core/text.js";
 import { userUrl } from "../http/client.js";
-import { TASK_OPTIONS } from "../tasks/options.js";
+import { type ChatProfile, TASK_OPTIONS } from "../tasks/options.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { bearerAuth } from "./auth/bearer.js";
 import { jwtAuth } from "./auth/jwt.js";
@@ -27,6 +27,9 @@ import type { A2AProfile, Authenticate, OperatorOptions, ServedSecurity, ServeOp
 export interface ServerSettings
   extends Pick<ServeOptions, "client" | "onTask" | "onCall" | "auth" | "routes" | "health" | "trustProxy"> {
   a2a: A2AProfile | undefined;
+  chat: ChatProfile | undefined;
+  /** The `a2a` profile is there only to run the chat's tasks, and A2A itself is not served. */
+  onlyChat: boolean;
   mcp: McpProfile | undefined;
   operator: Partial<OperatorOptions> | undefined;
   /** Set exactly where `auth` is a function. */
@@ -174,12 +177,16 @@ export function readSettings(
     throw new ConfigError("usage", '"security" only describes what "auth" checks: add "auth".');
   if (given.mcp && !isObject(given.mcp)) throw new ConfigError("usage", '"mcp" must be an object, such as {}.');
   const options = { ...config.serve, ...defined(given) };
-  const a2a = (given.a2a ?? config.a2a) ? agentProfile(config, given.a2a || undefined) : undefined;
+  const chat = options.chat ? (options.chat === true ? {} : options.chat) : undefined;
+  const hasA2a = Boolean(given.a2a ?? config.a2a);
+  const a2a = hasA2a || chat ? agentProfile(config, given.a2a || undefined) : undefined;
   const agentUrl = a2a?.url === undefined ? undefined : new URL(a2a.url);
   const url = options.url === undefined ? agentUrl : publicUrl(options.url, '"url"');
   return {
     ...options,
     a2a,
+    chat,
+    onlyChat: !hasA2a,
     mcp: (given.mcp ?? config.mcpServer) ? { ...config.mcpServer, ...defined(given.mcp || {}) } : undefined,
     auth,
     operator: operatorOptions(given.operator, config.serve?.operator, auth),

@@ -30,6 +30,7 @@ const OPTIONS: OptionTable<TaskServiceOptions> = {
   ...TASK_OPTION_TABLE,
   name: "string",
   client: "any",
+  chat: "object",
   anonymous: "boolean",
   onTask: "function",
   meter: "any",

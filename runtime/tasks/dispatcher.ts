@@ -55,7 +55,7 @@ export class TaskDispatcher {
     this.#allow = toolkit.allow;
     this.#hooks = toolkit.hooks;
     this.#handler = handler;
-    this.#chat = {};
+    this.#chat = options.chat ?? {};
     this.#secrets = toolkit.secrets;
     this.#loop = client && { client, toolkit: view, anonymous, delegated, showTools: options.showTools };
     const waitFor = [...new Set([client?.config?.().options.waitFor, toolkit.waitFor])].filter(

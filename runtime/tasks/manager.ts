@@ -163,6 +163,19 @@ export class TaskManager implements TaskService {
     });
   }
 
+  read(id: string, request: TaskRequest): Promise<Task> {
+    return this.#request(() => this.#owned(id, request));
+  }
+
+  async watch(id: string, onChange: (task: Task) => void, request: TaskRequest): Promise<void> {
+    await this.#follow({ scope: request.scope, onChange }, (watch) => this.#owned(id, request, watch));
+  }
+
+  async inConversation(contextId: string, limit: number, request: TaskRequest): Promise<string[]> {
+    const { places } = await this.#request(() => this.#backend.list(ownerOf(request), { contextId, limit }));
+    return places.map(({ id }) => id);
+  }
+
   pending(): Promise<TaskApproval[]> {
     return this.#request(async () => {
       const approvals: TaskApproval[] = [];
@@ -271,7 +284,7 @@ export class TaskManager implements TaskService {
       contextId,
       caller: this.#transitions.callers.seal(request),
       status: { state: "submitted", timestamp: timestamp() },
-      artifacts: [],
+      artifacts: request.artifacts ?? [],
       history: [storedMessage({ ...sent, messageId }, id, contextId)],
       work: { skill, trace: traceOf(request) } satisfies TaskCheckpoint,
     };

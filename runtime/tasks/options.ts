@@ -106,6 +106,7 @@ export interface TaskServiceOptions extends TaskOptions {
   /** The agent's name, which keeps its tasks apart from another agent's in a shared store. */
   name?: string | undefined;
   client?: LlmClient | undefined;
+  chat?: ChatProfile | undefined;
   /** Anyone may call, so only its conversation tells one caller's task from another's. */
   anonymous?: boolean | undefined;
   onTask?: ((end: TaskEnd) => unknown) | undefined;

@@ -2,7 +2,7 @@ import type { Pending } from "../core/pause.js";
 import type { Room } from "../core/reservation.js";
 import type { Scope } from "../core/scope.js";
 import type { Caller } from "../core/tool.js";
-import type { Message, Task, TaskEvent } from "../protocols/a2a/model.js";
+import type { Artifact, Message, Task, TaskEvent } from "../protocols/a2a/model.js";
 import type { Webhook } from "./push/webhook.js";
 import type { StoreQuery } from "./stores/store.js";
 
@@ -16,6 +16,8 @@ export interface TaskRequest {
   scope?: Scope | undefined;
   /** Is asked for room on the heap before a large task is kept for this request. */
   room?: Room | undefined;
+  /** What a new task starts with: a chat's log. */
+  artifacts?: Artifact[] | undefined;
   /** The request's headers, read only for their trace context. */
   headers?: Record<string, unknown> | undefined;
   /** For a send: a webhook to add to its task. */
@@ -72,6 +74,12 @@ export interface TaskService {
   /** Adds a webhook to a task, or replaces the one that has its id. */
   setWebhook(id: string, webhook: Webhook, request: TaskRequest): Promise<void>;
   deleteWebhook(id: string, webhookId: string, request: TaskRequest): Promise<void>;
+  /** For a chat: as `get`, with the task's log. */
+  read(id: string, request: TaskRequest): Promise<Task>;
+  /** For a chat: gives the task with its log, at the start and after each update. Resolves once it has settled. */
+  watch(id: string, onChange: (task: Task) => void, request: TaskRequest): Promise<void>;
+  /** For a chat: the ids of the `limit` tasks of a conversation that have changed last. */
+  inConversation(contextId: string, limit: number, request: TaskRequest): Promise<string[]>;
   /** For the operator: the approvals that tasks wait for. */
   pending(): Promise<TaskApproval[]>;
   /**

@@ -5,6 +5,7 @@ import type { Secrets } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
 import { isFinal, type Message, type Task, type TaskStatus } from "../protocols/a2a/model.js";
 import { CallerSeal, publicCaller } from "./caller-seal.js";
+import { CHAT_LOG } from "./chat/log.js";
 import { checkpointOf, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
 import { EndOutbox, type EndReceiver } from "./end-outbox.js";
 import type { TaskEnd, TaskServiceOptions } from "./options.js";
@@ -15,7 +16,8 @@ import { isRetracted } from "./writer.js";
 
 /** A task without what only the server may know. */
 export function publicTask({ id, contextId, status, artifacts, history }: Task): Task {
-  return { id, contextId, status, artifacts: artifacts.filter((artifact) => !isRetracted(artifact)), history };
+  const shown = artifacts.filter((artifact) => artifact.artifactId !== CHAT_LOG && !isRetracted(artifact));
+  return { id, contextId, status, artifacts: shown, history };
 }
 
 /** The milliseconds since a task's status was set, perhaps by the clock of another node. */

@@ -142,7 +142,7 @@ export class Tracker {
       const { state, message } = update.status;
       if (message) this.#count(message);
       else if (this.#said && isSettled(state)) task.history.push(this.#said);
-      if (message?.parts.length) this.#said = message;
+      if (message?.parts.length && !message.metadata?.[TOOL_ACTIVITY]) this.#said = message;
       applyUpdate(task, update);
       this.#tellStatus(task);
     } else if (!this.gap) {

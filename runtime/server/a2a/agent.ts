@@ -5,10 +5,11 @@ import { TASK_OPTIONS, type TaskOptions } from "../../tasks/options.js";
 import type { TaskService } from "../../tasks/service.js";
 import { servedSkills } from "../../tasks/skills.js";
 import type { ToolSet } from "../../tools/toolkit/tool-set.js";
+import { chatRoutes } from "../chat/routes.js";
 import type { BodyReader } from "../http/body.js";
 import { Heartbeat } from "../http/event-stream.js";
 import { isAnonymous } from "../http/exchange.js";
-import { allowOnly, type RouteMatcher } from "../http/routes.js";
+import { allowOnly, firstOf, type RouteMatcher } from "../http/routes.js";
 import type { A2AProfile } from "../options.js";
 import type { ServerSettings } from "../settings.js";
 import { jsonRpcEndpoint } from "./json-rpc.js";
@@ -34,6 +35,7 @@ export function openAgent(
       name: profile.name,
       client: settings.client ?? (configured && createClient(configured)),
       anonymous: isAnonymous({ settings }),
+      chat: settings.chat,
       onTask: settings.onTask,
       meter: settings.meter,
     },
@@ -54,10 +56,11 @@ export function openAgent(
   };
   const rpc = jsonRpcEndpoint(agent);
   const rest = restRoutes(agent);
-  const routes: RouteMatcher = (method, path) => {
+  const own: RouteMatcher = (method, path) => {
     if (path === "/") return method === "POST" ? rpc : allowOnly(["POST"]);
     return cards.routes(method, path) ?? rest(method, path);
   };
+  const routes = settings.chat ? firstOf([chatRoutes(agent), settings.onlyChat ? undefined : own]) : own;
   const loaded = Promise.all([cards.signer, push?.client]);
   loaded.catch(() => {});
   return { service, loaded, routes };

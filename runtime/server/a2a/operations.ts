@@ -73,7 +73,8 @@ function mediaTypeOf({ mediaType, text, data }: Part): string {
   return data === undefined ? "application/octet-stream" : "application/json";
 }
 
-function checkMediaTypes({ parts }: Message, modes: string[]): void {
+/** Refuses a message with a part of another media type than `modes`. */
+export function checkMediaTypes({ parts }: Pick<Message, "parts">, modes: string[]): void {
   for (const part of parts) {
     const type = mediaTypeOf(part);
     const fitting = [type, type.replace(/\/.*/s, "/*"), "*/*"];
