@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { MiB } from "../../core/limits.js";
 import { endOfTurn } from "../../core/turn.js";
-import { cutOffSoon, failResponse, type HttpExchange, limitStall, outgoing } from "./exchange.js";
+import { BATCH, Backlog, type EventFormat } from "./backlog.js";
+import { CatchUp } from "./catch-up.js";
+import { failResponse, type HttpExchange, limitStall, outgoing } from "./exchange.js";
 
-const BATCH = 64 * 1024;
 const MAX_BACKLOG = 64 * MiB;
 const HEARTBEAT_MS = 15_000;
 
@@ -50,20 +51,9 @@ export class Heartbeat {
   }
 }
 
-/** The events that a stream's backlog has been charged for. The readers of one task share them. */
-const charged = new WeakSet<object>();
-
-/** How the events of one stream are written. */
-export interface EventFormat<Event> {
-  /** The event as it is sent, blank line included. */
-  frame(event: Event): string;
-  /** About how many bytes the event keeps in memory. */
-  weigh(event: Event): number;
-}
-
 /**
  * A reply of server-sent events, which begins with its first event. Those of one turn of the event loop go out in one
- * write. While the reader is behind, events wait unencoded, so that many readers of one task share them.
+ * write. While the reader is behind, they wait in a `Backlog`.
  */
 export class EventStream<Event> {
   readonly #exchange: HttpExchange;
@@ -71,13 +61,10 @@ export class EventStream<Event> {
   readonly #heartbeat: Heartbeat;
   #batch = "";
   #due = false;
-  #cutOff: NodeJS.Timeout | undefined;
   #blocked = false;
-  #backlog: Event[] = [];
-  #next = 0;
-  #weight = 0;
-  /** What it has been charged of the server's backlog. */
-  #charge = 0;
+  #backlog: Backlog<Event> | undefined;
+  /** Set while the reader is past a limit. */
+  #catchUp: CatchUp | undefined;
   /** What follows the last event, once the stream has been ended. */
   #last: string | undefined;
   /** Whether any event was sent. */
@@ -91,7 +78,7 @@ export class EventStream<Event> {
 
   /** About how much waits for a reader that is behind. */
   get backlogBytes(): number {
-    return this.#weight + (this.#blocked ? this.#exchange.response.writableLength : 0);
+    return (this.#backlog?.bytes ?? 0) + (this.#blocked ? this.#exchange.response.writableLength : 0);
   }
 
   send(event: Event): void {
@@ -102,7 +89,7 @@ export class EventStream<Event> {
       return;
     }
     this.#batch += this.#format.frame(event);
-    if (this.#batch.length >= BATCH) this.#write();
+    if (this.#batch.length >= BATCH) this.#writeBatch();
     else this.#flushSoon();
   }
 
@@ -119,44 +106,27 @@ export class EventStream<Event> {
     this.#flushSoon();
   }
 
-  /** Keeps an event for a reader that is behind. Where the heap has no room, the backlog is encoded and leaves it. */
   #hold(event: Event): void {
     const { load, caller } = this.#exchange;
-    const { backlog } = load.traffic;
-    const bytes = this.#format.weigh(event);
+    this.#backlog ??= new Backlog(this.#format, load.traffic.backlog, caller?.id ?? "");
     this.#backlog.push(event);
-    this.#weight += bytes;
-    const isObject = typeof event === "object" && event !== null;
-    if (!isObject || !charged.has(event)) {
-      if (isObject) charged.add(event);
-      if (backlog.fits(caller?.id ?? "", bytes)) this.#setCharge(this.#charge + bytes);
-      else this.#spill();
-    }
-    if (this.backlogBytes > MAX_BACKLOG) this.#cutOff ??= cutOffSoon(this.#exchange);
+    this.#checkLimits();
   }
 
-  #spill(): void {
-    const events = this.#backlog.slice(this.#next);
-    this.#clearBacklog();
-    for (const event of events) this.#exchange.response.write(Buffer.from(this.#format.frame(event)));
-    this.#countUnread();
-  }
-
-  #clearBacklog(): void {
-    this.#backlog = [];
-    this.#next = this.#weight = 0;
-    this.#setCharge(0);
-  }
-
-  #setCharge(bytes: number): void {
-    const { load, caller } = this.#exchange;
-    load.traffic.backlog.add(caller?.id ?? "", bytes - this.#charge);
-    this.#charge = bytes;
-  }
-
-  #countUnread(): void {
+  /** Counts what the reader has not taken, and starts or stops its time to catch up. */
+  #checkLimits(): void {
     const { load, response } = this.#exchange;
-    if (!load.tryUnread(this.#exchange, response.writableLength)) this.#cutOff ??= cutOffSoon(this.#exchange);
+    const unread = response.writableLength + (this.#backlog?.encodedBytes ?? 0);
+    if (load.tryUnread(this.#exchange, unread) && this.backlogBytes <= MAX_BACKLOG) {
+      this.#catchUp?.stop();
+      this.#catchUp = undefined;
+      return;
+    }
+    this.#catchUp ??= new CatchUp(
+      () => this.backlogBytes,
+      () => response.destroy(),
+    );
+    this.#catchUp.grew();
   }
 
   #flushSoon(): void {
@@ -165,7 +135,7 @@ export class EventStream<Event> {
     const flush = () => {
       this.#due = false;
       if (this.#blocked || this.#exchange.scope.reason) return;
-      if (this.#last === undefined) this.#write();
+      if (this.#last === undefined) this.#writeBatch();
       else this.#finish(this.#batch + this.#last);
     };
     endOfTurn()
@@ -182,53 +152,48 @@ export class EventStream<Event> {
     response.end(body);
   }
 
-  #write(): void {
-    const { response } = this.#exchange;
+  #writeBatch(): void {
     const text = this.#batch;
     this.#batch = "";
+    this.#write(text);
+  }
+
+  #write(piece: string | Buffer): void {
+    const { response } = this.#exchange;
     if (!response.headersSent) this.#open();
-    if (response.write(text.length > BATCH ? Buffer.from(text) : text)) return;
+    if (response.write(typeof piece === "string" && piece.length > BATCH ? Buffer.from(piece) : piece)) return;
     this.#blocked = true;
-    this.#countUnread();
+    this.#checkLimits();
     limitStall(this.#exchange);
   }
 
   #open(): void {
     const { response, scope } = this.#exchange;
-    response.writeHead(200, STREAM_HEADERS).on("drain", () => this.#catchUp());
+    response.writeHead(200, STREAM_HEADERS).on("drain", () => this.#drained());
     this.#heartbeat.add(this);
     scope.onAbort(() => {
       this.#stopTimers();
-      this.#clearBacklog();
+      this.#backlog?.close();
+      this.#backlog = undefined;
     });
   }
 
-  #catchUp(): void {
+  #drained(): void {
     if (!this.#blocked) return;
     this.#blocked = false;
     this.#exchange.response.setTimeout(0);
     this.#exchange.load.tryUnread(this.#exchange, 0);
-    const cutOff = this.#cutOff;
-    this.#cutOff = undefined;
-    while (!this.#blocked && this.#next < this.#backlog.length) {
-      const event = this.#backlog[this.#next++] as Event;
-      this.#weight -= this.#format.weigh(event);
-      this.send(event);
+    this.#checkLimits();
+    while (!this.#blocked) {
+      const piece = this.#backlog?.take();
+      if (!piece?.length) break;
+      this.#write(piece);
     }
-    if (this.#next * 2 >= this.#backlog.length) {
-      this.#backlog = this.#backlog.slice(this.#next);
-      this.#next = 0;
-    }
-    this.#setCharge(Math.min(this.#charge, this.#weight));
-    // A reader that is still too far behind gets no more time.
-    const stillBehind = this.#weight > MAX_BACKLOG && cutOff;
-    clearTimeout(stillBehind ? this.#cutOff : cutOff);
-    if (stillBehind) this.#cutOff = cutOff;
     if (this.#last !== undefined) this.#flushSoon();
   }
 
   #stopTimers(): void {
     this.#heartbeat.delete(this);
-    clearTimeout(this.#cutOff);
+    this.#catchUp?.stop();
   }
 }

@@ -61,7 +61,7 @@ export const REQUEST_TIMEOUT_MS = 120_000;
 const BUFFERED = 64 * 1024;
 const LINGER_MS = 5000;
 /** How long a reader may be past a limit. A burst can pass one before a healthy reader has had a turn. */
-const CATCH_UP_MS = 5000;
+export const CATCH_UP_MS = 5000;
 
 /** One header's value, or `undefined` where it is absent or empty. */
 export function header({ headers }: IncomingMessage, name: string): string | undefined {
@@ -78,16 +78,14 @@ export function limitStall({ response, settings }: HttpExchange): void {
   response.setTimeout(settings.requestTimeout);
 }
 
-/** Drops the connection if the reply has not left within `CATCH_UP_MS`. Gives the timer that does so. */
-export function cutOffSoon({ response }: HttpExchange): NodeJS.Timeout {
-  return setTimeout(() => response.writableFinished || response.destroy(), CATCH_UP_MS).unref();
-}
-
 /** A whole reply as it waits for its reader: a large one is counted, and moved outside the heap. */
 export function outgoing(exchange: HttpExchange, text: string): string | Buffer {
   if (text.length <= BUFFERED) return text;
   const bytes = Buffer.from(text);
-  if (!exchange.load.tryUnread(exchange, bytes.length)) cutOffSoon(exchange);
+  const { load, response } = exchange;
+  if (!load.tryUnread(exchange, bytes.length)) {
+    setTimeout(() => response.writableFinished || response.destroy(), CATCH_UP_MS).unref();
+  }
   return bytes;
 }
 

@@ -1,7 +1,8 @@
 import { type JsonObject, stringifyJson } from "../../core/json.js";
 import { MiB } from "../../core/limits.js";
 import { endOfTurn } from "../../core/turn.js";
-import { acceptsEvents, type EventFormat, EventStream, type Heartbeat } from "../http/event-stream.js";
+import type { EventFormat } from "../http/backlog.js";
+import { acceptsEvents, EventStream, type Heartbeat } from "../http/event-stream.js";
 import { failResponse, type HttpExchange, outgoing, sendJson } from "../http/exchange.js";
 
 const MAX_UNREAD = MiB;

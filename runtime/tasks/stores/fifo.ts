@@ -24,6 +24,13 @@ export class Fifo<T> {
     return node;
   }
 
+  /** Takes out the first value. */
+  shift(): T | undefined {
+    const node = this.#first;
+    if (node) this.remove(node);
+    return node?.value;
+  }
+
   /** Takes out a node that is in this queue. */
   remove({ before, after }: FifoNode<T>): void {
     if (before) before.after = after;
