@@ -6,6 +6,7 @@ import { Pool } from "undici";
 import { interleave, quick, type Row, repeat, startWorker } from "../harness.ts";
 
 const beside = "@a2a-js/sdk on Express";
+const floor = "bare `node:http`, which checks and stores nothing";
 const WIDTH = 16;
 const PIPELINE = 50;
 const MB = 1e6;
@@ -16,12 +17,21 @@ function bodyOf(method: string, parts: unknown[]): string {
   return JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
 }
 
-async function start(name: "ours" | "sdk", ...args: string[]) {
+interface Reply {
+  text(): Promise<string>;
+}
+
+async function start(name: "ours" | "sdk" | "bare", ...args: string[]) {
   const worker = await startWorker(new URL(`${name}.ts`, import.meta.url), ...args);
-  const pool = new Pool(await worker.call<string>("url"));
-  const post = (method: string, parts: unknown[]) =>
-    pool.request({ path: "/", method: "POST", headers, body: bodyOf(method, parts) });
-  const expectEcho = async ({ body }: Awaited<ReturnType<typeof post>>, said: string) => {
+  const url = await worker.call<string>("url");
+  const pool = new Pool(url);
+  const post = async (method: string, parts: unknown[]): Promise<Reply> =>
+    (await pool.request({ path: "/", method: "POST", headers, body: bodyOf(method, parts) })).body;
+  const callers = {
+    undici: post,
+    fetch: (method: string, parts: unknown[]) => fetch(url, { method: "POST", headers, body: bodyOf(method, parts) }),
+  };
+  const expectEcho = async (body: Reply, said: string) => {
     const reply = await body.text();
     assert(reply.includes(`"echo: ${said}"`) && reply.includes("TASK_STATE_COMPLETED"), reply.slice(0, 500));
   };
@@ -29,20 +39,31 @@ async function start(name: "ours" | "sdk", ...args: string[]) {
     ...worker,
     post,
     expectEcho,
-    tasks: (method: string, count: number) =>
-      repeat(count, WIDTH, async (i) => expectEcho(await post(method, [{ text: `task ${i}` }]), `task ${i}`)),
+    tasks: (method: string, count: number, by: keyof typeof callers = "undici") =>
+      repeat(count, WIDTH, async (i) => expectEcho(await callers[by](method, [{ text: `task ${i}` }]), `task ${i}`)),
     stop: () => pool.destroy().then(worker.stop),
   };
 }
 
 type Served = Awaited<ReturnType<typeof start>>;
 
-async function withBoth(args: string[], work: (ours: Served, sdk: Served) => Promise<Row[]>): Promise<Row[]> {
-  const [ours, sdk] = await Promise.all([start("ours", ...args), start("sdk", ...args)]);
-  return work(ours, sdk).finally(() => Promise.all([ours.stop(), sdk.stop()]));
+type Servers = Record<"ours" | "sdk" | "bare", Served>;
+
+async function withServers(args: string[], work: (servers: Servers) => Promise<Row[]>): Promise<Row[]> {
+  const [ours, sdk, bare] = await Promise.all([start("ours", ...args), start("sdk", ...args), start("bare")]);
+  return work({ ours, sdk, bare }).finally(() => Promise.all([ours.stop(), sdk.stop(), bare.stop()]));
 }
 
-async function perTask(ours: Served, sdk: Served): Promise<Row[]> {
+/** One figure of ours, beside the SDK's and beside the floor. */
+function compared(work: string, unit: string, figures: Record<keyof Servers, number>, times?: number): Row[] {
+  const { ours, sdk, bare } = figures;
+  return [
+    { work, unit, ours, beside, theirs: sdk, ...(times && { goal: { times } }) },
+    { work, unit, ours, beside: floor, theirs: bare },
+  ];
+}
+
+async function perTask({ ours, sdk, bare }: Servers): Promise<Row[]> {
   const count = quick ? 500 : 2000;
   const heapPerTask = async (server: Served) => {
     await server.tasks("SendMessage", count);
@@ -60,27 +81,29 @@ async function perTask(ours: Served, sdk: Served): Promise<Row[]> {
       goal: { times: 1 },
     },
   ];
-  for (const [method, how] of [
-    ["SendMessage", "waiting"],
-    ["SendStreamingMessage", "streamed"],
+  for (const [method, by, how] of [
+    ["SendMessage", "undici", "waiting"],
+    ["SendStreamingMessage", "undici", "streamed"],
+    ["SendMessage", "fetch", "waiting, called by `fetch`"],
+    ["SendStreamingMessage", "fetch", "streamed, called by `fetch`"],
   ] as const) {
-    // Both compile for some thousands of tasks on a new path, which a running server has long behind it.
-    await Promise.all([ours.tasks(method, count * 3), sdk.tasks(method, count * 3)]);
+    // Each compiles for some thousands of tasks on a new path, which a running server has long behind it.
+    await Promise.all([ours, sdk, bare].map((server) => server.tasks(method, count * 3, by)));
     const cpu = (server: Served, tasks: number) => async () =>
-      (await server.cpuDuring(() => server.tasks(method, tasks))) / tasks;
-    // About the same time for each, so that a round's start after an idle spell weighs the same on both.
-    const figures = await interleave({ ours: cpu(ours, count * 4), theirs: cpu(sdk, count) });
-    rows.push({ work: `A2A server, CPU per task, ${how}`, unit: "µs", beside, ...figures, goal: { times: 4 } });
+      (await server.cpuDuring(() => server.tasks(method, tasks, by))) / tasks;
+    // About the same time for each, so that a round's start after an idle spell weighs the same on all.
+    const figures = await interleave({ ours: cpu(ours, count * 4), sdk: cpu(sdk, count), bare: cpu(bare, count * 4) });
+    rows.push(...compared(`A2A server, CPU per task, ${how}`, "µs", figures, 4));
   }
   return rows;
 }
 
-async function openStreams(ours: Served, sdk: Served): Promise<Row[]> {
+async function openStreams({ ours, sdk, bare }: Servers): Promise<Row[]> {
   const count = quick ? 500 : 5000;
   const measure = async (server: Served) => {
     const before = await server.heap();
     await server.call("hold");
-    const streams: Awaited<ReturnType<Served["post"]>>[] = [];
+    const streams: Reply[] = [];
     let cpu = await server.cpuDuring(() =>
       repeat(count, 100, async () => streams.push(await server.post("SendStreamingMessage", [{ text: "hold" }]))),
     );
@@ -90,33 +113,34 @@ async function openStreams(ours: Served, sdk: Served): Promise<Row[]> {
     );
     return { cpu: cpu / 1000, heap: heap / MB };
   };
-  const [a, b] = [await measure(ours), await measure(sdk)];
+  const [a, b, c] = [await measure(ours), await measure(sdk), await measure(bare)];
+  const cpu = (server: Served) => async () => (await measure(server)).cpu;
+  const warm = await interleave({ ours: cpu(ours), sdk: cpu(sdk), bare: cpu(bare) }, quick ? 1 : 3);
   const work = `A2A server, ${count.toLocaleString("en")} open streams`;
   return [
-    { work: `${work}, CPU`, unit: "ms", ours: a.cpu, beside, theirs: b.cpu },
-    { work: `${work}, heap`, unit: "MB", ours: a.heap, beside, theirs: b.heap },
+    ...compared(`${work} just after its start, CPU`, "ms", { ours: a.cpu, sdk: b.cpu, bare: c.cpu }, 3),
+    ...compared(`${work} once warm, CPU`, "ms", warm, 3),
+    ...compared(`${work}, heap`, "MB", { ours: a.heap, sdk: b.heap, bare: c.heap }),
   ];
 }
 
-async function largeTasks(ours: Served, sdk: Served): Promise<Row[]> {
+async function largeTasks({ ours, sdk, bare }: Servers): Promise<Row[]> {
   const rows: Row[] = [];
   for (const size of quick ? [1] : [1, 10]) {
     const raw = Buffer.alloc(size * MB, "file").toString("base64");
     const cpu = (server: Served) => async () => {
       const send = async () =>
         server.expectEcho(await server.post("SendMessage", [{ text: "file" }, { raw }]), `${size * MB}`);
-      return (await server.cpuDuring(send)) / 1000;
+      // Enough in a round for it to hold its share of garbage collection.
+      const count = Math.ceil(20 / size);
+      return (await server.cpuDuring(() => repeat(count, 1, send))) / count / 1000;
     };
-    rows.push({
-      work: `A2A server, CPU for a file part of ${size} MB`,
-      unit: "ms",
-      beside,
-      ...(await interleave({ ours: cpu(ours), theirs: cpu(sdk) })),
-    });
+    const figures = await interleave({ ours: cpu(ours), sdk: cpu(sdk), bare: cpu(bare) });
+    rows.push(...compared(`A2A server, CPU for a file part of ${size} MB`, "ms", figures, 2));
   }
-  for (const count of quick ? [10_000] : [10_000, 100_000]) {
+  for (const count of quick ? [10_000] : [10_000, 100_000, 1_000_000]) {
     const stream = async () => {
-      const { body } = await ours.post("SendStreamingMessage", [{ text: `chunks ${count}` }]);
+      const body = await ours.post("SendStreamingMessage", [{ text: `chunks ${count}` }]);
       const reply = await body.text();
       assert.equal(reply.split('0123456789"').length - 1, count);
     };
@@ -179,8 +203,8 @@ async function soak(): Promise<Row[]> {
 }
 
 export default async (): Promise<Row[]> => [
-  ...(await withBoth([], perTask)),
-  ...(await withBoth([], openStreams)),
-  ...(await withBoth(["large"], largeTasks)),
+  ...(await withServers([], perTask)),
+  ...(await withServers([], openStreams)),
+  ...(await withServers(["large"], largeTasks)),
   ...(await soak()),
 ];

@@ -6,9 +6,7 @@ import { AgentEvent, type AgentExecutor, DefaultRequestHandler, InMemoryTaskStor
 import { jsonRpcHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import express from "express";
 import { expose } from "../harness.ts";
-
-let release = () => {};
-let released = Promise.resolve();
+import { gate, gateControls } from "./gate.ts";
 
 const status = (state: TaskState) => ({ state, message: undefined, timestamp: new Date().toISOString() });
 const artifactOf = (value: string): Artifact => ({
@@ -36,7 +34,7 @@ const executor: AgentExecutor = {
       }),
     );
     bus.publish(AgentEvent.statusUpdate({ ...ids, status: status(TaskState.TASK_STATE_WORKING) }));
-    if (first === "hold") await released;
+    if (first === "hold") await gate.opened;
     const artifact = artifactOf(`echo: ${first === "file" ? second.length : first}`);
     bus.publish(AgentEvent.artifactUpdate({ ...ids, artifact, append: false, lastChunk: true }));
     bus.publish(AgentEvent.statusUpdate({ ...ids, status: status(TaskState.TASK_STATE_COMPLETED) }));
@@ -62,10 +60,5 @@ app.use(handler);
 
 expose({
   url: () => `${url}/`,
-  hold() {
-    released = new Promise((resolve) => {
-      release = resolve;
-    });
-  },
-  release: () => release(),
+  ...gateControls,
 });
