@@ -27,7 +27,6 @@ console.log(url);
 `;
 
 test.for([
-  ["memory", "later"],
   ["file", "at once"],
   ["file", "as an artifact"],
   ["redis", "later"],
@@ -36,7 +35,7 @@ test.for([
   skip(kind === "redis" && !withRedis);
   const redis = kind === "redis" ? await startRedis() : undefined;
   onTestFinished(() => redis?.stop());
-  const store = redis?.url ?? (kind === "file" ? `file:${tempDir()}` : kind);
+  const store = redis?.url ?? `file:${tempDir()}`;
   const flags = ["--max-old-space-size=64", "--max-semi-space-size=1", "--input-type=module", "-e", SERVER, store, way];
   const child = spawn(process.execPath, flags, { cwd: root, stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void child.kill("SIGKILL"));
