@@ -117,14 +117,15 @@ async function emptyTasks(url: string): Promise<Row[]> {
   ];
 }
 
-/** A folder with `count` copies of `task`, each under ids of its own. */
+/** A folder with `count` copies of `task`, each with ids and a time of its own. */
 async function folderOf(count: number, task: StoredTask): Promise<string> {
   const dir = scratch();
   const store = new FileTaskStore(dir);
   await store.open();
   await repeat(count, 256, () => {
     const history = task.history.map((message) => ({ ...message, messageId: randomUUID() }));
-    return store.save({ ...task, id: randomUUID(), contextId: randomUUID(), history });
+    const status = { ...task.status, timestamp: new Date().toISOString() };
+    return store.save({ ...task, id: randomUUID(), contextId: randomUUID(), status, history });
   });
   await store.close();
   return dir;
