@@ -12,6 +12,7 @@ import {
   lazyBuiltins,
   mcpWithoutAjv,
   slimOpenApiTypescript,
+  slimPromClient,
   slimValidator,
   undiciWithoutHttp2,
   webMcpWithoutValidator,
@@ -59,7 +60,14 @@ const library = {
 const forNode = (): BuildOptions => ({
   platform: "node",
   resolve: { mainFields: ["module", "main"] },
-  plugins: [slimValidator(), mcpWithoutAjv(), undiciWithoutHttp2(), slimOpenApiTypescript(), lazyBuiltins],
+  plugins: [
+    slimValidator(),
+    mcpWithoutAjv(),
+    undiciWithoutHttp2(),
+    slimOpenApiTypescript(),
+    slimPromClient(),
+    lazyBuiltins,
+  ],
 });
 // Each file costs more to load than its text does, so what nearly every run of the command needs is one.
 const EVERY_RUN = [

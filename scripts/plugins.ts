@@ -63,6 +63,19 @@ export const slimOpenApiTypescript = () =>
     typescript: `export { ts as default } from ${JSON.stringify(resolve("runtime/schema/typescript/compiler.ts"))};`,
   });
 
+/** Of prom-client, counters, gauges and histograms are used. The rest would bring in OpenTelemetry and `node:cluster`. */
+export const slimPromClient = () =>
+  replaceImports(
+    "prom-client",
+    /node_modules.prom-client.index/,
+    Object.fromEntries(
+      ["summary", "pushgateway", "defaultMetrics", "metricAggregators", "cluster"].map((name) => [
+        `./lib/${name}`,
+        "module.exports = {};",
+      ]),
+    ),
+  );
+
 const BUILTIN = "\0node:";
 
 /** Importing one of Node's modules reads all of its lazy exports, and so loads much that is never used. */

@@ -174,6 +174,15 @@ export const serveBlock = () =>
       "Serves the operator's API and console under /operator/.",
       z.strictObject({ auth: about("Who may operate the server.", authBlock()) }),
     ),
+    metrics: about(
+      "Serves Prometheus metrics at /metrics.",
+      z.union([
+        z.boolean(),
+        z.strictObject({
+          auth: about("Who may scrape them. false lets anyone.", z.union([z.literal(false), authBlock()])),
+        }),
+      ]),
+    ),
     ...serverShape(),
   });
 

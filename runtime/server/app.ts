@@ -21,6 +21,7 @@ import { HttpRefusal } from "./http/refusal.js";
 import { cleanPath, firstOf, getRoute, isUnder, type RouteMatcher, userRoutes } from "./http/routes.js";
 import { RequestLoad, Traffic } from "./http/traffic.js";
 import { type McpTransports, openMcp } from "./mcp/build.js";
+import { openMetrics } from "./metrics/mount.js";
 import { operatorRoutes } from "./operator/mount.js";
 import { WaitingCalls } from "./operator/waiting-calls.js";
 import type { ServerControls } from "./options.js";
@@ -47,6 +48,7 @@ export class HttpApp {
   readonly #tasks: TaskService | undefined;
   readonly #agentLoaded: Promise<unknown> | undefined;
   readonly #mcp: McpTransports | undefined;
+  readonly #metrics: ReturnType<typeof openMetrics> | undefined;
   readonly #traffic: Traffic;
   readonly #open = new Set<ServerResponse>();
   readonly #hungUp = new AbortError("aborted", "The caller hung up.", { outcome: "unknown" });
@@ -75,12 +77,14 @@ export class HttpApp {
     const agent = a2a && openAgent(toolkit, a2a, settings, bodies);
     this.#tasks = agent?.service;
     this.#agentLoaded = agent?.loaded;
+    this.#metrics = settings.metrics && openMetrics(toolkit, settings.metrics, settings);
     this.#match = firstOf([
       own?.exact,
       this.#mcp && mcpRoute(this.#mcp, bodies),
       waiting && operatorRoutes({ toolkit, settings, bodies, waiting, service: this.#tasks }),
       agent?.routes,
       settings.health ? this.#healthRoutes() : undefined,
+      this.#metrics?.routes,
       resourceMetadata(settings),
       own?.broad,
     ]);
@@ -175,6 +179,7 @@ export class HttpApp {
     const deadline = performance.now() + drainMs;
     // Meanwhile requests are still answered, so that callers can read and cancel their tasks.
     const stopped = await Promise.allSettled([this.#tasks?.stop(drainMs), this.#mcp?.close(drainMs)]);
+    this.#metrics?.close();
     const idle = new Promise<void>((resolve) => {
       this.#onIdle = resolve;
       if (this.#open.size === 0) resolve();

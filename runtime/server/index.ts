@@ -10,6 +10,7 @@ export type {
   Authenticate,
   HandlerOptions,
   IncomingRequest,
+  MetricsOptions,
   OperatorOptions,
   PushOptions,
   RouteHandler,

@@ -94,6 +94,12 @@ export interface OperatorOptions {
   auth: Authenticate;
 }
 
+/** Prometheus metrics, at `GET /metrics`. */
+export interface MetricsOptions {
+  /** Who may scrape them, or `false` for anyone. Default: `operator.auth`, else programs on this machine. */
+  auth?: Authenticate | false | undefined;
+}
+
 /** Answers a request on one of your own routes. It reads the body itself. */
 export type RouteHandler = (
   request: IncomingMessage,
@@ -127,6 +133,8 @@ export interface ServeOptions {
   security?: ServedSecurity | undefined;
   /** Serves the operator's API and console. `false` leaves them off where the config has them. */
   operator?: OperatorOptions | false | undefined;
+  /** Serves Prometheus metrics at `GET /metrics`. `false` leaves them off where the config has them. */
+  metrics?: MetricsOptions | boolean | undefined;
   routes?: Routes | undefined;
   /** The server's public address, where callers reach it by another than it listens on. Default: `a2a.url`. */
   url?: string | undefined;

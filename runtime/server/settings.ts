@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { checkShape } from "../config/check.js";
 import type { Config } from "../config/config.js";
-import { agentCodeShape, agentShape, type ServeConfig, serverShape } from "../config/serving.js";
+import { agentCodeShape, agentShape, serverShape } from "../config/serving.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
 import { defined, isObject } from "../core/json.js";
@@ -16,12 +16,11 @@ import { messageOf, oneLine } from "../core/text.js";
 import { userUrl } from "../http/client.js";
 import { type ChatProfile, TASK_OPTIONS } from "../tasks/options.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
-import { bearerAuth } from "./auth/bearer.js";
-import { jwtAuth } from "./auth/jwt.js";
+import { configuredAuth, metricsOptions, operatorOptions } from "./auth/configure.js";
 import { isWildcard, parseAuthority } from "./http/address.js";
 import { REQUEST_TIMEOUT_MS } from "./http/exchange.js";
 import type { McpProfile } from "./mcp/types.js";
-import type { A2AProfile, Authenticate, OperatorOptions, ServedSecurity, ServeOptions } from "./options.js";
+import type { A2AProfile, MetricsOptions, OperatorOptions, ServedSecurity, ServeOptions } from "./options.js";
 
 /** A server's options, checked, with their defaults. */
 export interface ServerSettings
@@ -32,6 +31,7 @@ export interface ServerSettings
   onlyChat: boolean;
   mcp: McpProfile | undefined;
   operator: Partial<OperatorOptions> | undefined;
+  metrics: MetricsOptions | undefined;
   /** Set exactly where `auth` is a function. */
   security: ServedSecurity | undefined;
   url: URL | undefined;
@@ -55,6 +55,7 @@ const CODE_OPTIONS: OptionTable<Omit<ServeOptions, keyof ReturnType<typeof serve
   mcp: "any",
   auth: "any",
   operator: "any",
+  metrics: "any",
   routes: "any",
   onTask: "function",
   onCall: "function",
@@ -97,34 +98,6 @@ function origin(written: string): string {
     "usage",
     `"${oneLine(written, 80)}" in "cors" must be an origin, such as https://app.example.com.`,
   );
-}
-
-function configuredAuth(block: ServeConfig["auth"], what: string): Authenticate | false | undefined {
-  if (!block) return block;
-  const bearer = block.bearer && bearerAuth(block.bearer);
-  const jwt = block.jwt && jwtAuth(block.jwt);
-  if (!bearer && !jwt) throw new ConfigError("config", `"${what}" needs "bearer" or "jwt".`);
-  if (!bearer || !jwt) return bearer ?? jwt;
-  const either: Authenticate = (request) => bearer(request) ?? jwt(request);
-  return Object.assign(either, { security: jwt.security, digests: bearer.digests });
-}
-
-/** The `operator` option, from the one in code or else the config's. `callers` is the server's own `auth`. */
-function operatorOptions(
-  given: ServeOptions["operator"],
-  block: ServeConfig["operator"],
-  callers: ServeOptions["auth"],
-): OperatorOptions | undefined {
-  if (given === false || (given ?? block) === undefined) return undefined;
-  checkOptions(given ?? {}, { auth: "any" }, '"operator"');
-  const auth = given?.auth ?? configuredAuth(block?.auth, "serve.operator.auth");
-  if (typeof auth !== "function") {
-    throw new ConfigError("usage", '"operator" needs an "auth" of its own: bearerAuth(), jwtAuth() or a function.');
-  }
-  if (callers && (auth === callers || auth.digests?.some((digest) => callers.digests?.includes(digest)))) {
-    throw new ConfigError("usage", '"operator.auth" accepts a caller\'s credentials. Give operators their own.');
-  }
-  return { auth };
 }
 
 /** @internal Tells the operator of faults, through `onError` or the toolkit's log, without the toolkit's secrets. */
@@ -182,6 +155,7 @@ export function readSettings(
   const a2a = hasA2a || chat ? agentProfile(config, given.a2a || undefined) : undefined;
   const agentUrl = a2a?.url === undefined ? undefined : new URL(a2a.url);
   const url = options.url === undefined ? agentUrl : publicUrl(options.url, '"url"');
+  const operator = operatorOptions(given.operator, config.serve?.operator, auth);
   return {
     ...options,
     a2a,
@@ -189,7 +163,8 @@ export function readSettings(
     onlyChat: !hasA2a,
     mcp: (given.mcp ?? config.mcpServer) ? { ...config.mcpServer, ...defined(given.mcp || {}) } : undefined,
     auth,
-    operator: operatorOptions(given.operator, config.serve?.operator, auth),
+    operator,
+    metrics: metricsOptions(given.metrics, config.serve?.metrics, operator, Boolean(auth || url || options.trustProxy)),
     security: auth ? (options.security ?? auth.security ?? { type: "bearer" }) : undefined,
     url,
     ownHosts: [url, agentUrl].flatMap((address) => address?.hostname ?? []),

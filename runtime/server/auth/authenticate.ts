@@ -60,6 +60,13 @@ export async function identify(exchange: RoutedExchange, auth: Authenticate, sec
   else throw new ConfigError("usage", '"auth" must return the id of the caller, { id, claims }, or nothing.');
 }
 
+/** Gives the id of an operator or a scraper, who must not be taken for a caller, or throws a 401 or a 403. */
+export async function identifyStaff(exchange: RoutedExchange, auth: Authenticate): Promise<string> {
+  const asked = { ...exchange };
+  await identify(asked, auth, auth.security?.type === "oauth2" || !auth.security ? { type: "bearer" } : auth.security);
+  return asked.caller?.id ?? "";
+}
+
 /** With no `auth` said, only this machine may call: a mounted handler cannot know where its server listens. */
 export function requireLocal({ mount }: RoutedExchange): void {
   if (isLoopback(mount.localAddress)) return;

@@ -1,4 +1,4 @@
-import { identify } from "../auth/authenticate.js";
+import { identifyStaff } from "../auth/authenticate.js";
 import { tokenOf } from "../auth/bearer.js";
 import { header, type RoutedExchange } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
@@ -13,8 +13,5 @@ export async function identifyOperator(exchange: RoutedExchange): Promise<string
   if (linked !== undefined) return linked;
   const auth = exchange.settings.operator?.auth;
   if (!auth) throw new HttpRefusal("UNAUTHENTICATED", "This server needs valid credentials.");
-  // A copy, so that nothing takes the operator for a caller.
-  const asked = { ...exchange };
-  await identify(asked, auth, auth.security?.type === "oauth2" || !auth.security ? { type: "bearer" } : auth.security);
-  return asked.caller?.id ?? "";
+  return identifyStaff(exchange, auth);
 }
