@@ -104,8 +104,8 @@ export class AgUiRun implements ChatProtocol {
   readonly #earlier: ChatReply[] | undefined;
   /** By id, the text of the assistant's messages as the client has it. */
   readonly #texts = new Map<string, string>();
-  /** The calls that it has, and those that it has the results of. */
-  readonly #calls = new Set<unknown>();
+  /** The arguments of the calls that it has, and the calls that it has the results of. */
+  readonly #calls = new Map<unknown, unknown>();
   readonly #results = new Set<unknown>();
 
   /** `messages` are the client's. One that has none is first given `earlier`, the chat so far. */
@@ -115,7 +115,7 @@ export class AgUiRun implements ChatProtocol {
     this.#earlier = earlier;
     for (const { id, role, content, toolCalls, toolCallId } of messages) {
       if (role === "assistant" && asText(content)) this.#texts.set(String(id), String(content));
-      for (const call of asList(toolCalls)) this.#calls.add(asObject(call).id);
+      for (const call of asList(toolCalls).map(asObject)) this.#calls.set(call.id, asObject(call.function).arguments);
       if (role === "tool") this.#results.add(toolCallId);
     }
   }
@@ -151,12 +151,14 @@ export class AgUiRun implements ChatProtocol {
 
   tool(piece: ToolPiece, isNew: boolean): JsonObject[] {
     const { id: toolCallId, step: parentMessageId, name: toolCallName, args, state } = piece;
+    const delta = stringifyJson(args);
     const events: JsonObject[] = [];
     // The call may have been shown without its arguments, and whoever approves it must see them.
-    if (isNew || state === "asking") {
+    if (isNew || (state === "asking" && delta !== this.#calls.get(toolCallId))) {
+      this.#calls.set(toolCallId, delta);
       events.push(
         { type: "TOOL_CALL_START", toolCallId, toolCallName, parentMessageId },
-        { type: "TOOL_CALL_ARGS", toolCallId, delta: stringifyJson(args) },
+        { type: "TOOL_CALL_ARGS", toolCallId, delta },
         { type: "TOOL_CALL_END", toolCallId },
       );
     }

@@ -116,8 +116,7 @@ export class Chat {
 
   /** Cancels the tasks that have not ended. */
   async stop(): Promise<void> {
-    // The latest goes first, or it would start as the one before it ends.
-    await this.#cancel((await this.#tasks()).reverse());
+    await this.#cancel(await this.#tasks());
   }
 
   /** The latest replies, oldest first. */
@@ -180,7 +179,8 @@ export class Chat {
   }
 
   async #cancel(tasks: Summary[]): Promise<void> {
-    for (const { id, status } of tasks) {
+    // The latest goes first, or it would start as the one before it ends.
+    for (const { id, status } of tasks.toReversed()) {
       if (!isFinal(status.state)) await this.#service.cancel(id, this.#request).catch(ignoring("TASK_NOT_CANCELABLE"));
     }
   }

@@ -1,6 +1,11 @@
+import { SendMessageRequest, StreamResponse } from "@a2a-js/sdk";
+import { ClientFactory } from "@a2a-js/sdk/client";
+import { ClientFactory as OlderFactory } from "a2a-sdk-03/client";
 import { connect, createClient, createToolkit, defineTool, subAgent } from "toolnexus-gen";
 import { mockModel } from "toolnexus-gen/testing";
 import { expect, it, onTestFinished } from "vitest";
+import { collect } from "../../support/http.js";
+import { saying, sayingOld } from "../server/support.js";
 
 const SECRET = "a-key-for-the-model-provider";
 const tool = (name, run) => defineTool({ name, description: name, inputSchema: { type: "object" }, run });
@@ -39,6 +44,20 @@ it("shows nothing by default, and only names and progress with true", async () =
     { type: "tool-progress", ...about, progress: 1, total: 2, message: "pod 1" },
     { type: "tool-result", ...about, isError: false },
   ]);
+});
+
+it("is read by the official SDK's clients, as statuses", async () => {
+  const script = ({ results }) => (results.length > 0 ? "Done." : calling("rollout"));
+  const { url } = await served(script, { showTools: true });
+  const [client, older] = await Promise.all(
+    [new ClientFactory(), new OlderFactory()].map((made) => made.createFromUrl(url)),
+  );
+  const events = await collect(client.sendMessageStream(SendMessageRequest.fromJSON(saying("go"))));
+  const updates = events.map((event) => StreamResponse.toJSON(event).statusUpdate);
+  for (const all of [updates, await collect(older.sendMessageStream(sayingOld("go")))]) {
+    const texts = all.flatMap((update) => update?.status?.message?.parts[0].text ?? []);
+    expect(texts).toEqual(["Calling rollout.", "rollout: pod 1", "rollout finished."]);
+  }
 });
 
 it("shows the arguments and results of named tools, without secrets or errors", async () => {

@@ -29,6 +29,16 @@ it.each([
   expect(events.filter(({ type }) => /TOOL_CALL_(START|RESULT)/.test(type))).toHaveLength(2);
 });
 
+it("gives the arguments of a call that was shown without them, once it needs approval", async () => {
+  const { serve, held } = await shop();
+  const { say, said } = agUi(await serve({ chat: { showTools: true, delegateApprovals: true } }));
+  const running = say("refund+slow");
+  await until(said).toContain("refund({})");
+  held.open();
+  await running;
+  expect(said().slice(2)).toEqual(['refund({"order":0})', "slow({})"]);
+});
+
 it("waits for the operator, and goes on", async () => {
   const server = await (await shop()).serve();
   const { say, said, events } = agUi(server);

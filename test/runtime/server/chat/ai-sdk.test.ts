@@ -117,14 +117,27 @@ describe("a chat", () => {
     expect(brief(await stored(server))).toEqual(brief(chat.messages));
   });
 
+  it("keeps its log from A2A", async () => {
+    const { serve, ran, held } = await shop();
+    const server = await serve({ a2a: {} });
+    const chat = uiChat(server);
+    void chat.sendMessage({ text: "lookup slow lookup" });
+    await until(() => ran.includes("slow") && chat.lastMessage.metadata).toBeTruthy();
+    const watching = await post(server, `/tasks/${chat.lastMessage.metadata.taskId}:subscribe`, {});
+    held.open();
+    const sent = await watching.text();
+    expect(sent).toContain("TASK_STATE_COMPLETED");
+    expect(sent).not.toContain("toolnexus:chat");
+  });
+
   it("is canceled by /stop", async () => {
     const { serve, ran, model } = await shop();
-    const server = await serve();
+    const server = await serve({ chat: { showTools: true } });
     const chat = uiChat(server);
     const sending = chat.sendMessage({ text: "slow" });
     await until(() => ran).toEqual(["slow"]);
     await post(server, "/chat/chat-1/stop", {}, "bob");
-    expect((await stored(server))[1].parts).toHaveLength(2);
+    expect(brief(await stored(server))[1]).toEqual(["Now slow.", "tool-slow input-available"]);
     expect((await post(server, "/chat/chat-1/stop")).status).toBe(204);
     await sending;
     expect([chat.status, model.requests.length]).toEqual(["ready", 1]);
@@ -217,6 +230,19 @@ describe("approvals", () => {
     await sending;
     expect(brief(chat.messages)[1]).toEqual(["Now wipe.", "Done: wiped"]);
     expect(chat.lastMessage.metadata.waitingFor).toBeNull();
+  });
+
+  it.each([true, false])("cover a skill's code: %s", async (approved) => {
+    const pay = defineSkill({ name: "pay", description: "Pays.", run: () => "Paid." });
+    const { serve } = await shop({ skills: [pay], approve: ["skill_pay"] });
+    const chat = uiChat(await serve({ chat: { delegateApprovals: true } }));
+    await chat.sendMessage({ text: "go" });
+    await answer(chat, { approved });
+    expect(brief(chat.messages)[1]).toEqual(
+      approved
+        ? ["tool-skill_pay output-available", "Paid."]
+        : ["tool-skill_pay output-denied", expect.stringContaining("did not run")],
+    );
   });
 
   it("are not given by words", async () => {
