@@ -52,9 +52,9 @@ it("is read by the official SDK's clients, as statuses", async () => {
   const [client, older] = await Promise.all(
     [new ClientFactory(), new OlderFactory()].map((made) => made.createFromUrl(url)),
   );
-  const events = await collect(client.sendMessageStream(SendMessageRequest.fromJSON(saying("go"))));
+  const events = await collect(client.sendMessageStream(SendMessageRequest.fromJSON(saying("go", { metadata: {} }))));
   const updates = events.map((event) => StreamResponse.toJSON(event).statusUpdate);
-  for (const all of [updates, await collect(older.sendMessageStream(sayingOld("go")))]) {
+  for (const all of [updates, await collect(older.sendMessageStream(sayingOld("go", { metadata: {} })))]) {
     const texts = all.flatMap((update) => update?.status?.message?.parts[0].text ?? []);
     expect(texts).toEqual(["Calling rollout.", "rollout: pod 1", "rollout finished."]);
   }
