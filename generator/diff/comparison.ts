@@ -5,7 +5,7 @@ import { compareArrays, compareObjects } from "./compare-containers.js";
 import { compareConditions, compareLimits } from "./compare-limits.js";
 import { compareValueSets } from "./compare-values.js";
 import { annotatedTargets, annotationChanges, StructuralEquality, unalias } from "./equality.js";
-import { explain } from "./explain.js";
+import { explainer } from "./explain.js";
 import { keyOf, NodeGraph, type SchemaNode, type SchemaNodes } from "./nodes.js";
 import { Overlaps } from "./overlaps.js";
 import { StepBudget, type SubtypeCheck, Worklist } from "./subtype-check.js";
@@ -89,6 +89,7 @@ export function schemaDiff(before: Pick<Contract, "$defs">, after: Pick<Contract
   const budget = new StepBudget();
   const equality = new StructuralEquality(budget);
   const reader = new ValueSetReader(budget);
+  const explain = explainer();
   const sides = {
     input: new Comparison("input", budget, equality, reader),
     output: new Comparison("output", budget, equality, reader),

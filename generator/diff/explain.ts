@@ -1,6 +1,7 @@
 import type { DetailedChange, Finding, Side, Step } from "./change.js";
 import { pathText, sentence } from "./messages.js";
-import { BREAKING, type Level, levelOf, type Requirement, SAFE, type SubtypeCheck } from "./subtype-check.js";
+import { BREAKING, type Level, SAFE, type SubtypeCheck } from "./subtype-check.js";
+import { type Trail, Trails } from "./trails.js";
 
 /** The most changes of one severity that are told for one input or output. */
 const MOST_CHANGES = 200;
@@ -8,7 +9,7 @@ const MOST_CHANGES = 200;
 const MOST_VISITS = 4;
 
 interface Occurrence {
-  check: SubtypeCheck;
+  trail: Trail;
   parent?: Occurrence | undefined;
   step?: Step | undefined;
   variant?: string | undefined;
@@ -20,28 +21,20 @@ function pathOf(place: Occurrence, key: string | undefined): Step[] {
   return path.reverse();
 }
 
-function isInside({ check, parent }: Occurrence): boolean {
+function isInside(trail: Trail, place: Occurrence | undefined): boolean {
   // Recursion shows within a few steps; a longer cycle only has its changes told a few times.
-  for (let at = parent, steps = 0; at && steps < 64; at = at.parent, steps++) if (at.check === check) return true;
+  for (let at = place, steps = 0; at && steps < 64; at = at.parent, steps++) if (at.trail === trail) return true;
   return false;
 }
 
-/** What a requirement comes down to: the option to look into, or the finding that stands for all of them. */
-function outcome(requirement: Requirement): SubtypeCheck | Finding | undefined {
-  const { options, otherwise } = requirement;
-  const level = levelOf(requirement);
-  if (otherwise && level === (otherwise.breaking ? BREAKING : SAFE)) return otherwise;
-  return options.find((option) => option.level === level);
-}
-
 /** The findings of one severity under `root`, nearest first. */
-function collect(root: SubtypeCheck, side: Side, wanted: Level): DetailedChange[] {
+function collect(root: Trail, side: Side, wanted: Level): DetailedChange[] {
   const changes = new Map<string, DetailedChange>();
   const severity = wanted === BREAKING ? "breaking" : "safe";
   let isComplete = true;
   const tell = (place: Occurrence, finding: Finding) => {
     const { breaking, text, key, before, after, lacking, values } = finding;
-    if (breaking !== (wanted === BREAKING) || changes.size > MOST_CHANGES) return;
+    if (changes.size > MOST_CHANGES) return;
     const steps = pathOf(place, key);
     const path = steps.length > 0 ? pathText(steps) : undefined;
     const message = sentence(side, path, place.variant, text);
@@ -53,29 +46,25 @@ function collect(root: SubtypeCheck, side: Side, wanted: Level): DetailedChange[
     const kind = place.variant ? undefined : finding.kind;
     changes.set(id, { kind, severity, message, side, path, before, after, refused });
   };
-  const visits = new Map<SubtypeCheck, number>();
-  const queue: Occurrence[] = [{ check: root }];
-  for (const place of queue) {
-    const { check } = place;
-    const seen = visits.get(check) ?? 0;
-    if (seen >= MOST_VISITS || (seen > 0 && isInside(place)) || changes.size > MOST_CHANGES) {
+  const queue: Occurrence[] = [];
+  const visit = (trail: Trail, parent?: Occurrence, step?: Step, variant = parent?.variant) => {
+    if (trail.search !== changes) trail.visits = 0;
+    trail.search = changes;
+    if (trail.visits >= MOST_VISITS || (trail.visits > 0 && isInside(trail, parent))) {
       isComplete = false;
-      continue;
+      return;
     }
-    visits.set(check, seen + 1);
-    for (const finding of check.findings) tell(place, finding);
-    for (const requirement of check.requirements) {
-      const next = levelOf(requirement) >= wanted ? outcome(requirement) : undefined;
-      if (!next) continue;
-      if ("text" in next) tell(place, next);
-      else
-        queue.push({
-          check: next,
-          parent: place,
-          step: requirement.step,
-          variant: requirement.variant ?? place.variant,
-        });
+    trail.visits++;
+    queue.push({ trail, parent, step, variant });
+  };
+  visit(root);
+  for (const place of queue) {
+    if (changes.size > MOST_CHANGES) {
+      isComplete = false;
+      break;
     }
+    for (const finding of place.trail.findings) tell(place, finding);
+    for (const { trail, step, variant } of place.trail.branches) visit(trail, place, step, variant);
   }
   const told = [...changes.values()].slice(0, MOST_CHANGES);
   if (changes.size > MOST_CHANGES)
@@ -84,7 +73,9 @@ function collect(root: SubtypeCheck, side: Side, wanted: Level): DetailedChange[
   return isComplete ? told : told.map((change) => ({ ...change, refused: undefined }));
 }
 
-/** The changes behind a settled check, each with its path from the root. */
-export function explain(root: SubtypeCheck, side: Side): DetailedChange[] {
-  return ([BREAKING, SAFE] as const).flatMap((level) => (root.level >= level ? collect(root, side, level) : []));
+/** Makes the function that gives the changes behind a settled check, each with its path from the root. */
+export function explainer(): (root: SubtypeCheck, side: Side) => DetailedChange[] {
+  const severities = ([BREAKING, SAFE] as const).map((level) => ({ level, trails: new Trails(level) }));
+  return (root, side) =>
+    severities.flatMap(({ level, trails }) => (root.level >= level ? collect(trails.from(root), side, level) : []));
 }
