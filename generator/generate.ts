@@ -58,6 +58,7 @@ const OPTIONS: OptionTable<GenerateOptions> = {
   importExtension: "string",
   headers: "headers",
   allowOrigins: "list",
+  cardKeys: "string",
   timeout: "positive",
 };
 // Each stdio server is a process of its own.
@@ -189,8 +190,19 @@ async function fromSources(
 }
 
 async function fromSnapshots(project: Project, options: GenerateOptions): Promise<Fresh[]> {
-  if (options.name ?? options.only ?? options.paths ?? options.slim ?? options.headers ?? options.allowOrigins) {
-    throw new ConfigError("usage", "--name, --only, --paths, --slim, --header and --allow-origin need a source.");
+  if (
+    options.name ??
+    options.only ??
+    options.paths ??
+    options.slim ??
+    options.headers ??
+    options.allowOrigins ??
+    options.cardKeys
+  ) {
+    throw new ConfigError(
+      "usage",
+      "--name, --only, --paths, --slim, --header, --allow-origin and --card-keys need a source.",
+    );
   }
   if (project.snapshots.length === 0) {
     const source = project.config?.peers.length ? project.config.path : "<url or file>";

@@ -141,8 +141,8 @@ export async function refresh(
   const target = await snapshotTarget(project, snapshot);
   let asked = target;
   if (options.url !== undefined) {
-    const { headers, allowOrigins } = target.peer?.source() ?? target.source;
-    const source = { ...parseSource(options.url), headers, allowOrigins };
+    const { headers, allowOrigins, cardKeys } = target.peer?.source() ?? target.source;
+    const source = { ...parseSource(options.url), headers, allowOrigins, cardKeys };
     asked = { ...target, source, peer: target.peer && { ...target.peer, source: () => source } };
   }
   const read = await readTarget(asked, options);
@@ -167,7 +167,8 @@ export async function openSource(
     const { contract } = await withOverlay(project, target.snapshot);
     const moved = target.peer && contract.a2a && !sameSource(target.source, contract.source);
     // The snapshot knows the address of the deployment that it was read from, and of no other.
-    if (!moved) return { contract: { ...contract, source: liveSource(target, options) }, warnings: [] };
+    if (!moved && !options.cardKeys)
+      return { contract: { ...contract, source: liveSource(target, options) }, warnings: [] };
   }
   const peer = await open(target, options);
   const name = target.snapshot?.own.name ?? configuredName(target) ?? peer.contract.name;

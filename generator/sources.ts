@@ -28,14 +28,14 @@ export interface Target {
 }
 
 /** What the command line adds to a source. */
-export type Additions = Pick<Source, "headers" | "allowOrigins">;
+export type Additions = Pick<Source, "headers" | "allowOrigins" | "cardKeys">;
 
 const CONFIG_KEY = new RegExp(`"(${PEER_KEYS.join("|")})"\\s*:`);
 const HOST = /^[\w-]+(\.[\w-]+)*\.(?!json|ya?ml|txt|[cm]?[jt]s\b)\w+(:\d+)?(?=\/|$)/i;
 const MAX_CONFIG_BYTES = 1 << 20;
 
 /** `source` with more headers and origins. A header takes the place of one with the same name in any case. */
-export function withAdditions(source: Source, { headers, allowOrigins }: Additions): Source {
+export function withAdditions(source: Source, { headers, allowOrigins, cardKeys }: Additions): Source {
   if (headers && source.command !== undefined) {
     throw new ConfigError("usage", "--header is for a URL. A stdio server takes `env`, in a config file.");
   }
@@ -43,6 +43,7 @@ export function withAdditions(source: Source, { headers, allowOrigins }: Additio
   const kept = Object.entries(source.headers ?? {}).filter(([name]) => !given.has(name.toLowerCase()));
   return defined({
     ...source,
+    cardKeys: cardKeys ?? source.cardKeys,
     headers: headers ? { ...Object.fromEntries(kept), ...headers } : source.headers,
     allowOrigins: allowOrigins ? [...new Set([...(source.allowOrigins ?? []), ...allowOrigins])] : source.allowOrigins,
   });

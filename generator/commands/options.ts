@@ -1,3 +1,4 @@
+import { readTextFile } from "../../runtime/core/document.js";
 import type { ReadOptions } from "../peers.js";
 import { runSecrets, usageError } from "../terminal/output.js";
 import type { FlagTable, Values } from "./command.js";
@@ -12,6 +13,7 @@ export const PROJECT_OPTIONS = {
 export const SOURCE_OPTIONS = {
   header: { type: "string", short: "H", multiple: true, value: "'K: V'", help: "Send a header. ${VAR} expands in it" },
   "allow-origin": { type: "string", multiple: true, value: "ORIGIN", help: "Another origin that may get the headers" },
+  "card-keys": { type: "string", value: "FILE|URL", help: "Public keys that must have signed an agent's card" },
   timeout: { type: "string", value: "MS", help: "The longest wait for a peer, in milliseconds" },
 } as const satisfies FlagTable;
 
@@ -29,9 +31,12 @@ function parseHeader(text: string): [string, string] {
 export function readOptions(values: Values<typeof SOURCE_OPTIONS>): ReadOptions {
   const timeout = values.timeout === undefined ? undefined : Number(values.timeout);
   if (timeout !== undefined && !(timeout > 0)) throw usageError("--timeout takes a number of milliseconds above zero.");
+  const keys = values["card-keys"];
   return {
     headers: values.header && Object.fromEntries(values.header.map(parseHeader)),
     allowOrigins: values["allow-origin"],
+    // A file's keys are recorded, so that the snapshot needs no file beside it.
+    cardKeys: keys === undefined || /^(https?:|\$\{)/.test(keys) ? keys : readTextFile(keys),
     timeout,
     secrets: runSecrets,
   };

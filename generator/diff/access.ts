@@ -54,6 +54,14 @@ export function protocolChanges(before: Contract, after: Contract): Change[] {
   const streams = after.a2a?.streaming === true;
   if (streams !== (before.a2a?.streaming === true))
     changes.push(safe(`the agent ${streams ? "now" : "no longer"} streams`));
+  const pushes = after.a2a?.push === true;
+  if (pushes !== (before.a2a?.push === true)) {
+    changes.push(
+      pushes
+        ? safe("the agent now sends push notifications")
+        : breaking("the agent no longer sends push notifications"),
+    );
+  }
   const [was, is] = [before, after].map(({ mcp }) => mcp?.transport ?? "streamable HTTP");
   if (was !== is) changes.push(breaking(fromTo("the transport", was, is)));
   const [from, to] = [before.mcp?.revision, after.mcp?.revision];

@@ -32,6 +32,7 @@ const CLIENT_OPTIONS: OptionTable<ClientOptions> = {
   retries: "count",
   pollEvery: "positive",
   dialect: "string",
+  cardKeys: "any",
   waitFor: "function",
   onMismatch: "any",
   onWire: "function",
@@ -40,8 +41,8 @@ const CLIENT_OPTIONS: OptionTable<ClientOptions> = {
 /** Throws unless a client can be made with `options`. */
 export function checkClientOptions(options: ClientOptions<unknown>, what: string): void {
   checkOptions(options, CLIENT_OPTIONS, what);
-  for (const key of ["url", "command"] as const) {
-    // An unset variable must not send a test's calls to production.
+  for (const key of ["url", "command", "cardKeys"] as const) {
+    // An unset variable must not send a test's calls to production, nor switch a check off.
     if (key in options && !options[key]) {
       throw new ConfigError("config", `The option "${key}" of ${what} is given but empty. Set it, or leave it out.`);
     }
@@ -75,8 +76,11 @@ export function bindWith<T>(
   const credentials = given.credentials ?? (given.auth ? undefined : contract.source?.credentials);
   const options = { ...(url && { url }), ...given, credentials, secrets } as ConnectionOptions;
   const peer = new PeerClient(contract, options, connector(contract, options));
-  if (given.dialect && !peer.connection.descriptor.sendsMessages) {
-    throw new ConfigError("usage", `"dialect" is for A2A agents; ${contract.name} is not one.`);
+  if ((given.dialect || given.cardKeys) && !peer.connection.descriptor.sendsMessages) {
+    throw new ConfigError(
+      "usage",
+      `"${given.dialect ? "dialect" : "cardKeys"}" is for A2A agents; ${contract.name} is not one.`,
+    );
   }
   const close = () => peer.close();
   const client: Client & Record<string, unknown> = {

@@ -133,6 +133,8 @@ export interface Peer {
   connection?: Connection | undefined;
   /** @internal An API's document, as OpenAPI 3 in one file. */
   document?: JsonObject | undefined;
+  /** @internal An agent's card as it was read, and from where. */
+  card?: { json: JsonObject; from: URL | undefined } | undefined;
   /** What was left out of the contract, and why: one line each. */
   warnings: string[];
 }

@@ -24,6 +24,8 @@ export interface Source {
   credentials?: Record<string, string | Record<string, string | string[]>> | undefined;
   /** Origins besides that of `url` which may be sent credentials. */
   allowOrigins?: string[] | undefined;
+  /** The keys that must have signed an agent's card, whenever that is read: as text, or the URL of a key set. */
+  cardKeys?: string | undefined;
 }
 
 /** One skill, tool or endpoint. */
@@ -85,6 +87,8 @@ export interface AgentAddress {
   /** The version that the card stands for, where no endpoint has its own. Absent for the card of a hybrid agent. */
   version?: "1.0" | "0.3" | "0.3-or-hybrid" | undefined;
   streaming?: boolean | undefined;
+  /** The agent sends push notifications. */
+  push?: boolean | undefined;
   /** The extensions that the agent requires callers to name. */
   extensions?: string[] | undefined;
   /** The agent has a longer card for callers that are signed in. */

@@ -42,6 +42,7 @@ function taskHandle(
     result: (options) => peer.run(watch(options)),
     events: (options) => stream(peer, watch(options)),
     respond: (input, options) => peer.run(watch(options, answerOf(input, options))),
+    internals: { peer, operation },
   };
 }
 

@@ -35,6 +35,7 @@ const CALL_OPTIONS: OptionTable<CallOptions> = {
   files: "list",
   parts: "list",
   configuration: "object",
+  push: "object",
   metadata: "object",
   contentType: "string",
   retries: "count",
@@ -214,10 +215,10 @@ export class PeerClient {
     if (!this.connection.descriptor.sendsMessages && (options.contextId !== undefined || options.files?.length)) {
       throw new ConfigError("usage", `"contextId" and "files" are for A2A agents; ${this.contract.name} is not one.`);
     }
-    if (!this.connection.descriptor.sendsMessages && (options.parts || options.configuration)) {
+    if (!this.connection.descriptor.sendsMessages && (options.parts || options.configuration || options.push)) {
       throw new ConfigError(
         "usage",
-        `"parts" and "configuration" are for A2A agents; ${this.contract.name} is not one.`,
+        `"parts", "configuration" and "push" are for A2A agents; ${this.contract.name} is not one.`,
       );
     }
     if (this.contract.protocol !== "http" && (options.contentType ?? options.retries) !== undefined) {

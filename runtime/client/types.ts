@@ -7,9 +7,12 @@ import type { OnWire } from "../core/wire.js";
 import type { HttpOptions } from "../http/client.js";
 import type { Auth } from "../http/transport.js";
 import type { Infer, Schema } from "../schema/adapt.js";
-import type { Contract } from "./contract.js";
+import type { CardKeys, CardVerifier } from "./card-keys.js";
+import type { PeerClient } from "./peer-client.js";
+import type { Contract, Operation } from "./contract.js";
 import type { HttpMethod } from "./http-types.js";
 import type { Root, Sampling, UntypedMcpMembers } from "./mcp-types.js";
+import type { PushConfig } from "./push-types.js";
 import type { TaskState } from "./task-state.js";
 
 /** A user name and password for HTTP Basic. `${VAR}` expands in each. */
@@ -64,6 +67,8 @@ export interface ClientOptions<Credentials = Record<string, Credential | undefin
   pollEvery?: number | undefined;
   /** The one A2A dialect to speak. Default: what the card says, and the others where the agent refuses that. */
   dialect?: "1.0" | "0.3" | "hybrid" | undefined;
+  /** The keys that you trust to sign an A2A agent's card. A card that none of them has signed is refused. */
+  cardKeys?: CardKeys | CardVerifier | undefined;
   /** Answers the peer's questions. Without it, a question rejects the call with `InputRequiredError`. */
   waitFor?: WaitFor | undefined;
   /** Default: `"warn"` for OpenAPI documents and learnt types, and `"throw"` for all other schemas. */
@@ -104,6 +109,8 @@ export interface CallOptions {
   parts?: readonly MessagePart[] | undefined;
   /** Fields for the `configuration` of an A2A request, sent as they are. */
   configuration?: Record<string, unknown> | undefined;
+  /** A webhook that an A2A agent is to tell of the task's changes. With `submit`, nothing need wait for them. */
+  push?: PushConfig | undefined;
   /** An A2A message's `metadata`, or an MCP request's `_meta`. */
   metadata?: Record<string, unknown> | undefined;
   /** The media type in which the body of an HTTP operation is sent. Default: the one that suits its value. */
@@ -172,6 +179,8 @@ export interface TaskHandle<Data = unknown> {
   /** Answers the task's question, and waits for its end. */
   respond(input: unknown, options?: Omit<CallOptions, "contextId" | "outputSchema">): Promise<Reply<Data>>;
   cancel(options?: WatchOptions): Promise<TaskReport>;
+  /** @internal What the handle was made from, for the functions that a client's own code leaves out. */
+  internals?: { peer: PeerClient; operation: Operation | undefined };
 }
 
 /** A method's parameters. The input may be left out where its type includes `undefined`. */

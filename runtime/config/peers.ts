@@ -68,7 +68,9 @@ function documentSource(written: string, entry: DocumentEntry, location: ConfigL
   const url = isVariable ? text : parseSource(text).url;
   const address =
     url === undefined || /^\$\{(HOME\}|projectFolder:)/.test(text) ? { file: location.path(written) } : { url };
-  return defined({ ...address, ...remote(entry, location) });
+  const keys = entry.cardKeys;
+  const cardKeys = typeof keys === "string" ? location.text(keys) : keys && JSON.stringify(keys);
+  return defined({ ...address, ...remote(entry, location), cardKeys });
 }
 
 /** Reads the peers of one config. */

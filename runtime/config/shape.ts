@@ -84,6 +84,10 @@ export const agentsBlock = () =>
         url: about("With card, another deployment of the agent. Alone, it stands for card.", text()),
         pollEvery: about("The exact milliseconds between polls of a task.", ms()),
         dialect: about("The one A2A dialect to speak.", z.enum(["1.0", "0.3", "hybrid"])),
+        cardKeys: about(
+          "The public keys that must have signed the card: a JWK, a key set, PEM, or the URL of a key set.",
+          z.union([text(), z.looseObject({}), z.array(z.union([text(), z.looseObject({})]))]),
+        ),
         ...peer("skills"),
       }),
     ]),

@@ -16,6 +16,7 @@ export type {
   SamplingResult,
   Template,
 } from "../client/mcp-types.js";
+export type { PushConfig } from "../client/push-types.js";
 export type { TaskState } from "../client/task-state.js";
 export type {
   AgentClient,

@@ -131,6 +131,7 @@ export function readAddress(card: JsonObject, from: URL | undefined, warnings: s
     ),
     version: [...endpoints.values()].some(({ version }) => version) ? undefined : cardVersion(card),
     streaming: offers("streaming"),
+    push: offers("pushNotifications"),
     extensions: required.length > 0 ? required : undefined,
     extendedCard:
       offers("extendedAgentCard") ?? (field(card, "supportsAuthenticatedExtendedCard") === true || undefined),

@@ -130,5 +130,5 @@ export function readCard(card: JsonObject, from: URL | undefined, fallback: stri
     requirements: readCardRequirements(card),
     operations: nameMethods([...skills.values()]),
   });
-  return { contract, warnings };
+  return { contract, warnings, card: { json: card, from } };
 }

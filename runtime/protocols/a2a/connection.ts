@@ -12,16 +12,19 @@ import { A2A } from "./descriptor.js";
 import { cardUrls, type FetchedDocument, fetchDocument, findCard, namesDocument } from "./find-card.js";
 import { outgoingMessage } from "./message.js";
 import { isFinal, type Message, type Task } from "./model.js";
+import { checkPushConfig } from "./push-config.js";
 import { messageReply, taskReport, taskResult } from "./reply.js";
 import { AgentRouter } from "./router.js";
 import { TaskCall } from "./task-call.js";
 import type { Tracker } from "./tracker.js";
+import { trustedCard } from "./trusted-card.js";
+import type { AgentRequest } from "./wire.js";
 
 // How each task stood at its question. A pause's state is plain JSON that may be stored, so it cannot hold this.
 const trackersAtPause = new WeakMap<TaskRef, Tracker>();
 
 /** The state of a task that had ended by the time it was accepted, so that its result needs no request. */
-class EndedTask implements TaskRef {
+export class EndedTask implements TaskRef {
   readonly taskId: string;
   readonly task: Task;
 
@@ -31,18 +34,19 @@ class EndedTask implements TaskRef {
   }
 }
 
-/** Reads the card of another deployment. An address with no card is taken to be the endpoint itself. */
+/** Reads the card of another deployment. With no `keys`, an address with no card is taken to be the endpoint itself. */
 async function locate(
   http: HttpClient,
   known: AgentAddress | undefined,
+  keys: ConnectionOptions["cardKeys"],
   call: Call,
 ): Promise<AgentAddress & { guessed?: boolean }> {
   const { home } = http;
   const misses: FetchedDocument[] = [];
   const urls = namesDocument(home) ? [home] : [...cardUrls(home), home];
   const found = await findCard(urls, (url) => fetchDocument(http, url, call.scope, call.options.headers), misses);
-  if (found) return readAddress(found.card, found.from);
-  if (!namesDocument(home)) {
+  if (found) return readAddress(await trustedCard(found.card, keys), found.from);
+  if (!namesDocument(home) && !keys) {
     const [first] = known?.endpoints ?? [];
     const url = home.origin + home.pathname + home.search;
     // A card that is away or locked now may be there for the next call.
@@ -56,15 +60,21 @@ async function locate(
   throw new ConfigError("source", `${displayUrl(home)} is not an agent card. Check the address.`);
 }
 
+/** A connection that can make other requests too. */
+export interface AgentConnection extends Connection {
+  /** The way to the agent. With `push`, it throws unless the agent's card offers push notifications. */
+  routerFor(call: Call, push: unknown): Promise<AgentRouter>;
+}
+
 /** The connection to an A2A agent. `discovered` says that the contract's address was read a moment ago. */
-export function a2aConnection(contract: Contract, options: ConnectionOptions, discovered = false): Connection {
+export function a2aConnection(contract: Contract, options: ConnectionOptions, discovered = false): AgentConnection {
   if (options.command) throw new ConfigError("usage", `${contract.name} is an A2A agent, and takes no "command".`);
   const written = contract.source?.url;
   const access = peerAccess(contract, options, written, contract.a2a?.endpoints[0]?.url);
   // The contract knows the address of the deployment that it was read from, and of no other.
   // Nor is that address whole where a secret in it was masked.
   const addresses = written === undefined ? [] : [written, ...(contract.a2a?.endpoints ?? []).map(({ url }) => url)];
-  const moves = options.url !== undefined || addresses.some((address) => address.includes("${"));
+  const moves = (options.url ?? options.cardKeys) !== undefined || addresses.some((address) => address.includes("${"));
   let router: AgentRouter | undefined;
 
   async function findRouter(http: HttpClient, call: Call): Promise<AgentRouter> {
@@ -72,7 +82,7 @@ export function a2aConnection(contract: Contract, options: ConnectionOptions, di
     const address =
       stays && contract.a2a
         ? contract.a2a
-        : await locate(http, contract.a2a, call).catch((error) => {
+        : await locate(http, contract.a2a, options.cardKeys ?? contract.source?.cardKeys, call).catch((error) => {
             throw Object.assign(error, { outcome: "not-sent" });
           });
     if (router?.http === http) return router;
@@ -81,12 +91,19 @@ export function a2aConnection(contract: Contract, options: ConnectionOptions, di
     return found;
   }
 
+  async function routerFor(call: Call, push: unknown): Promise<AgentRouter> {
+    if (call.options.push) checkPushConfig(call.options.push, options.secrets);
+    const http = access();
+    const found = router?.http === http ? router : await findRouter(http, call);
+    if (!push || found.push) return found;
+    throw new ConfigError("usage", `The card of ${contract.name} offers no push notifications.`);
+  }
+
   /** Runs a call's requests. Once a task exists, a failure to follow it says nothing about how it ends. */
   async function following(call: Call, work: (task: TaskCall) => Promise<unknown>, earlier?: Tracker) {
     let task: TaskCall | undefined;
     try {
-      const http = access();
-      task = new TaskCall(router?.http === http ? router : await findRouter(http, call), call, earlier);
+      task = new TaskCall(await routerFor(call, call.options.push), call, earlier);
       await work(task);
       return task;
     } catch (error) {
@@ -150,6 +167,7 @@ export function a2aConnection(contract: Contract, options: ConnectionOptions, di
   return {
     descriptor: A2A,
     call: run,
+    routerFor,
     tasks: {
       async submit(call) {
         const message = outgoingMessage(contract, call);

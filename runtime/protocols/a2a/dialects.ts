@@ -12,6 +12,8 @@ export interface Dialect {
   name: "1.0" | "0.3" | "0.3-rest" | "hybrid";
   methods: Record<Verb, string>;
   extensionsHeader: string;
+  /** The field of a send's `configuration` that holds a push notification config. */
+  pushField: string;
   state(state: TaskState): string;
   part(part: Part): unknown;
   message(message: Message): JsonObject;
@@ -42,6 +44,7 @@ export const V1: Dialect = {
     card: "GetExtendedAgentCard",
   },
   extensionsHeader: "a2a-extensions",
+  pushField: "taskPushNotificationConfig",
   state: protoState,
   part: (part) => part,
   message: (message) => ({ ...message, role: protoRole(message) }),
@@ -60,6 +63,7 @@ export const V03: Dialect = {
     card: "agent/getAuthenticatedExtendedCard",
   },
   extensionsHeader: "x-a2a-extensions",
+  pushField: "pushNotificationConfig",
   state: (state) => state,
   part(part) {
     const { text, raw, url, metadata } = part;
@@ -76,6 +80,7 @@ export const V03: Dialect = {
 export const V03_REST: Dialect = {
   ...V03,
   name: "0.3-rest",
+  pushField: "pushNotification",
   state: (state) => (state === "canceled" ? "TASK_STATE_CANCELLED" : protoState(state)),
   part(part) {
     const { text, raw, url } = part;

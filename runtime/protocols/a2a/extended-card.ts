@@ -10,6 +10,7 @@ import { isCard } from "./address.js";
 import { readCard } from "./card.js";
 import { ERROR_CODES } from "./model.js";
 import { AgentRouter } from "./router.js";
+import { trustedCard } from "./trusted-card.js";
 
 /**
  * The card that an agent keeps for callers who are signed in. It is asked for only with credentials, so that reading
@@ -54,6 +55,6 @@ export async function withExtendedCard(
   const http = peerHttp(userUrl(source.url as string), { ...contract, source }, options);
   const card = await fetchExtendedCard(http, contract, options, scope, peer.warnings);
   if (!card) return peer;
-  const extended = readCard(card, http.home, contract.name);
+  const extended = readCard(await trustedCard(card, options.cardKeys ?? source.cardKeys), http.home, contract.name);
   return { ...extended, contract: { ...contract, operations: extended.contract.operations } };
 }

@@ -11,8 +11,8 @@ const OPTIONS: OptionTable<PushConfig> = { url: "string", token: "string", authe
 export function checkPushConfig(config: PushConfig, secrets: Secrets): void {
   checkOptions(config, OPTIONS, '"push"');
   const { url, token, authentication } = config;
-  if (!/^https?:\/\//i.test(url) || (authentication && !authentication.scheme)) {
-    throw new ConfigError("usage", '"push" needs an http or https "url", and its "authentication" a "scheme".');
+  if (!url || (authentication && !authentication.scheme)) {
+    throw new ConfigError("usage", '"push" needs "url", and its "authentication" needs "scheme".');
   }
   for (const secret of [token, authentication?.credentials]) if (secret) secrets.add(secret);
 }

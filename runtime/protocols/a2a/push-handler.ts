@@ -1,5 +1,5 @@
 import type { TaskState } from "../../client/task-state.js";
-import type { TaskHandle, TaskMethod } from "../../client/types.js";
+import type { TaskHandle } from "../../client/types.js";
 import { ConfigError } from "../../core/errors.js";
 import { isDeeperThan, parseJson, stringifyJson } from "../../core/json.js";
 import { MAX_DEPTH, MiB } from "../../core/limits.js";
@@ -108,9 +108,14 @@ async function notificationOf<Data>(method: { task(id: string): TaskHandle<Data>
   const known = { taskId, contextId: about.contextId, text, task: method.task(taskId), event };
   if (state !== "completed") return { ...known, state };
   // Many agents send only the state, and a large result is left out. The task is then read.
-  const isWhole = event.type === "task" && event.task.artifacts.length > 0;
-  const ended = isWhole ? known.task.at?.(new EndedTask(event.task)) : undefined;
-  return { ...known, state, reply: await (ended ?? known.task).result() };
+  const { internals } = known.task;
+  if (!internals || event.type !== "task" || event.task.artifacts.length === 0) {
+    return { ...known, state, reply: await known.task.result() };
+  }
+  const { peer, operation } = internals;
+  const resume = { state: new EndedTask(event.task), answer: undefined };
+  const reply = await peer.run({ operation, input: undefined, options: {}, resume, detached: true });
+  return { ...known, state, reply: reply as Reply<Data> };
 }
 
 /**

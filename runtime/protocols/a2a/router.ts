@@ -42,6 +42,8 @@ export class AgentRouter {
   readonly http: HttpClient;
   /** Whether the agent streams. It turns false if the agent refuses a stream that its card offers. */
   streaming: boolean;
+  /** Whether its card offers push notifications. */
+  readonly push: boolean;
   readonly #routes: AgentRoute[];
   /** The route to probe before anything is sent, where the card may be a hybrid agent's. */
   readonly #suspected: AgentRoute | undefined;
@@ -51,6 +53,7 @@ export class AgentRouter {
   constructor(http: HttpClient, address: AgentAddress, only?: ClientOptions["dialect"]) {
     this.http = http;
     this.streaming = address.streaming === true;
+    this.push = address.push === true;
     const routes = routesFor(address);
     if (routes.length === 0) throw new ConfigError("source", "The agent's card has no address.");
     this.#routes = only ? routesIn(routes, only) : routes;

@@ -71,6 +71,7 @@ export class TaskCall {
         // A task that is polled right after an answer cannot be told from one that has asked again.
         wait: answering,
         configuration: call.options.configuration,
+        push: call.options.push,
         historyLength: uploads ? 0 : undefined,
         callHeaders: call.options.headers,
         caller: call.options.caller,

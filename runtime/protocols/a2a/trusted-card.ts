@@ -10,5 +10,5 @@ export async function trustedCard(card: JsonObject, keys: ClientOptions["cardKey
   if (typeof keys === "function") return (keys as CardVerifier)(card);
   // A bundle for another platform has the code for signatures only where its user imports it.
   if (isNode) return (await import("./card-verifier.js")).cardVerifier(keys)(card);
-  throw new ConfigError("usage", 'Off Node, give "cardKeys" as cardVerifier(keys), from toolnexus-gen/a2a.');
+  throw new ConfigError("usage", 'Off Node, "cardKeys" must be cardVerifier(keys).');
 }

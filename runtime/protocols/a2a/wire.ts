@@ -1,3 +1,5 @@
+import type { PushConfig } from "../../client/push-types.js";
+import { encodePushConfig } from "./push-config.js";
 import type { AgentEndpoint } from "../../client/contract.js";
 import { ProtocolError, type ToolnexusError } from "../../core/errors.js";
 import { asList, asObject, asText, isObject, type JsonObject, tryJson } from "../../core/json.js";
@@ -35,6 +37,9 @@ export interface AgentRequest {
   wait?: boolean | undefined;
   /** The user's own fields of a send's `configuration`, which outrank ours. */
   configuration?: JsonObject | undefined;
+  push?: PushConfig | undefined;
+  /** Makes another request of the one that `verb` gives. Its reply may be empty. */
+  rewrite?(plain: HttpRequest, route: AgentRoute): HttpRequest;
   /** How many of the task's last messages the reply may hold. */
   historyLength?: number | undefined;
   callHeaders: Record<string, string> | undefined;
@@ -51,11 +56,11 @@ const HEARTBEAT = /^(ping|heartbeat|keep-?alive)$/i;
 let lastId = 0;
 
 function parameters({ dialect, tenant }: AgentRoute, request: AgentRequest): JsonObject {
-  const { message, taskId, historyLength, wait = false } = request;
+  const { message, taskId, historyLength, push, wait = false } = request;
   if (!message) return { id: taskId, historyLength, tenant };
   return {
     message: dialect.message(message),
-    configuration: { ...dialect.configuration(wait), historyLength, ...request.configuration },
+    configuration: { ...dialect.configuration(wait), historyLength, [dialect.pushField]: push && encodePushConfig(dialect, push), ...request.configuration },
     tenant,
   };
 }
@@ -123,7 +128,8 @@ function agentError(body: JsonObject, response: HttpResponse): ToolnexusError | 
 
 /** Sends one request over one route, and passes on its result, or each result of its stream. */
 export async function exchange(http: HttpClient, route: AgentRoute, request: AgentRequest): Promise<void> {
-  const response = await http.request(httpRequest(route, request));
+  const plain = httpRequest(route, request);
+  const response = await http.request(request.rewrite?.(plain, route) ?? plain);
   const streamed = isOk(response) && isEventStream(response);
   const take = (text: string) => {
     const body = asObject(parseReply(text, response.url));
@@ -141,7 +147,7 @@ export async function exchange(http: HttpClient, route: AgentRoute, request: Age
     });
   }
   const text = await readText(response);
-  if (isOk(response)) take(text);
+  if (isOk(response)) take(request.rewrite ? text || "{}" : text);
   else
     throw (
       agentError(asObject(tryJson(text)), response) ??

@@ -18,6 +18,7 @@ const SOURCE_OPTIONS: OptionTable<Omit<Source, "deployment" | "credentials">> = 
   shared: "boolean",
   headers: "headers",
   allowOrigins: "list",
+  cardKeys: "string",
 };
 
 /**

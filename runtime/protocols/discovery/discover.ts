@@ -39,6 +39,21 @@ async function readFile(file: string, secrets: Secrets): Promise<Peer> {
   throw new ConfigError("source", `${label} is not an agent card, a saved {"tools": [...]} or an OpenAPI document.`);
 }
 
+/** A peer as far as the user's keys have signed its card, where there are any. */
+async function trusted(peer: Peer, source: Source, options: ConnectionOptions): Promise<Peer> {
+  const keys = options.cardKeys ?? source.cardKeys;
+  if (keys === undefined) return peer;
+  if (!peer.card) {
+    await peer.connection?.close();
+    throw new ConfigError("source", `"cardKeys" is for A2A agents; ${sourceLabel(source)} is not one.`);
+  }
+  const [{ trustedCard }, { readCard }] = await Promise.all([
+    import("../a2a/trusted-card.js"),
+    import("../a2a/card.js"),
+  ]);
+  return readCard(await trustedCard(peer.card.json, keys), peer.card.from, peer.contract.name);
+}
+
 async function readSource(
   source: Source,
   expected: Protocol | undefined,
@@ -46,18 +61,21 @@ async function readSource(
   scope: Scope,
 ): Promise<Peer> {
   const { secrets } = options;
-  if (source.file !== undefined) return readFile(source.file, secrets);
+  const checked = async (reading: Promise<Peer>) => trusted(await reading, source, options);
+  if (source.file !== undefined) return checked(readFile(source.file, secrets));
   const protocols = Object.values(PROTOCOLS);
   if (source.url === undefined) {
     const live = protocols.find(({ startsCommands }) => startsCommands)?.live as LiveDiscovery;
-    return live.discover(source, options, scope);
+    return checked(live.discover(source, options, scope));
   }
   const live = expected && PROTOCOLS[expected].live;
-  if (live) return live.discover(source, options, scope);
+  if (live) return checked(live.discover(source, options, scope));
 
   const http = peerHttp(userUrl(source.url, "the source", secrets), { source }, { ...options, credentials: undefined });
   const candidates = expected ? [] : protocols.flatMap((protocol) => protocol.live ?? []);
-  const peer = await discoverUrl(http, scope, candidates, (candidate) => candidate.discover(source, options, scope));
+  const peer = await checked(
+    discoverUrl(http, scope, candidates, (candidate) => candidate.discover(source, options, scope)),
+  );
   return PROTOCOLS[peer.contract.protocol].extend?.(peer, source, options, scope) ?? peer;
 }
 
@@ -89,7 +107,7 @@ export async function openPeer(source: Source, options: DiscoverOptions = {}): P
 
 /** Reads a source into a contract, and leaves nothing open. */
 export async function discover(source: Source, options?: DiscoverOptions): Promise<Omit<Peer, "connection">> {
-  const { connection, document: _, ...peer } = await openPeer(source, options);
+  const { connection, document: _, card: __, ...peer } = await openPeer(source, options);
   await connection?.close();
   return peer;
 }

@@ -63,6 +63,7 @@ const OPTIONS: OptionTable<Agent> = {
   idleTimeout: "positive",
   pollEvery: "positive",
   dialect: "string",
+  cardKeys: "any",
   waitFor: "function",
   onMismatch: "any",
   onWire: "function",
@@ -111,9 +112,9 @@ export async function agentTools(given: AgentLike): Promise<Tool[]> {
 export function parseAgentsConfig(block: unknown): Agent[] {
   const enabled = readAgents(block).filter((peer) => peer.enabled);
   return enabled.map(({ name, portable, only, except, required, connectTimeout, options }) => {
-    const { url, file, headers, allowOrigins } = portable;
+    const { url, file, headers, allowOrigins, cardKeys } = portable;
     const card = (url ?? file) as string;
     const more = { only, except, connectTimeout, required: required || undefined };
-    return defined({ card, name, headers, allowOrigins, ...options, ...more });
+    return defined({ card, name, headers, allowOrigins, cardKeys, ...options, ...more });
   });
 }
