@@ -46,9 +46,10 @@ async function bundle(name: string, input: Record<string, string>, options: Buil
   return output.flatMap((chunk) => (chunk.type === "chunk" ? chunk.moduleIds : []));
 }
 
-const clients = Object.fromEntries(
-  ["a2a", "mcp", "http"].map((name) => [`client/${name}`, `runtime/entries/${name}.ts`]),
-);
+const clients = {
+  ...Object.fromEntries(["a2a", "mcp", "http"].map((name) => [`client/${name}`, `runtime/entries/${name}.ts`])),
+  a2a: "runtime/entries/a2a-extras.ts",
+};
 const library = {
   ...clients,
   index: "runtime/index.ts",

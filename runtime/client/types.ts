@@ -8,10 +8,10 @@ import type { HttpOptions } from "../http/client.js";
 import type { Auth } from "../http/transport.js";
 import type { Infer, Schema } from "../schema/adapt.js";
 import type { CardKeys, CardVerifier } from "./card-keys.js";
-import type { PeerClient } from "./peer-client.js";
 import type { Contract, Operation } from "./contract.js";
 import type { HttpMethod } from "./http-types.js";
 import type { Root, Sampling, UntypedMcpMembers } from "./mcp-types.js";
+import type { PeerClient } from "./peer-client.js";
 import type { PushConfig } from "./push-types.js";
 import type { TaskState } from "./task-state.js";
 

@@ -18,7 +18,6 @@ import { AgentRouter } from "./router.js";
 import { TaskCall } from "./task-call.js";
 import type { Tracker } from "./tracker.js";
 import { trustedCard } from "./trusted-card.js";
-import type { AgentRequest } from "./wire.js";
 
 // How each task stood at its question. A pause's state is plain JSON that may be stored, so it cannot hold this.
 const trackersAtPause = new WeakMap<TaskRef, Tracker>();

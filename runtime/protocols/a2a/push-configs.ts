@@ -1,9 +1,9 @@
-import type { HttpRequest } from "../../http/client.js";
-import type { AgentConnection } from "./connection.js";
 import type { PushConfig, PushConfigs } from "../../client/push-types.js";
 import type { TaskHandle, WatchOptions } from "../../client/types.js";
 import { ConfigError, ProtocolError } from "../../core/errors.js";
 import { asList, asObject, asText, field, type JsonObject, stringifyJson } from "../../core/json.js";
+import type { HttpRequest } from "../../http/client.js";
+import type { AgentConnection } from "./connection.js";
 import { V1, V03_REST } from "./dialects.js";
 import { encodePushConfig } from "./push-config.js";
 import { decodePushConfig, encodeTaskPushConfig, PUSH_METHODS, type PushVerb } from "./push-methods.js";

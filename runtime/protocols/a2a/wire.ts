@@ -1,6 +1,5 @@
-import type { PushConfig } from "../../client/push-types.js";
-import { encodePushConfig } from "./push-config.js";
 import type { AgentEndpoint } from "../../client/contract.js";
+import type { PushConfig } from "../../client/push-types.js";
 import { ProtocolError, type ToolnexusError } from "../../core/errors.js";
 import { asList, asObject, asText, isObject, type JsonObject, tryJson } from "../../core/json.js";
 import type { Scope } from "../../core/scope.js";
@@ -20,6 +19,7 @@ import type { HttpResponse } from "../../http/transport.js";
 import { type Dialect, V1, type Verb } from "./dialects.js";
 import { inputJson } from "./message.js";
 import { ERROR_CODES, type Message } from "./model.js";
+import { encodePushConfig } from "./push-config.js";
 
 /** One way to talk to an agent. */
 export interface AgentRoute extends AgentEndpoint {
@@ -60,7 +60,12 @@ function parameters({ dialect, tenant }: AgentRoute, request: AgentRequest): Jso
   if (!message) return { id: taskId, historyLength, tenant };
   return {
     message: dialect.message(message),
-    configuration: { ...dialect.configuration(wait), historyLength, [dialect.pushField]: push && encodePushConfig(dialect, push), ...request.configuration },
+    configuration: {
+      ...dialect.configuration(wait),
+      historyLength,
+      [dialect.pushField]: push && encodePushConfig(dialect, push),
+      ...request.configuration,
+    },
     tenant,
   };
 }
