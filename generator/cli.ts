@@ -21,6 +21,7 @@ const COMMANDS = {
   login: ["Sign in to a peer", () => import("./commands/login.js")],
   logout: ["Forget a sign-in", () => import("./commands/logout.js")],
   serve: ["Serve the toolkit of a config file", () => import("./commands/serve.js")],
+  tasks: ["See, approve, retry and delete a server's tasks", () => import("./commands/tasks.js")],
 } satisfies Record<string, [string, () => Promise<{ command: unknown }>]>;
 
 type Name = keyof typeof COMMANDS;

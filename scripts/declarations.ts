@@ -22,6 +22,12 @@ export async function writeDeclarations(entries: string[], isInstalled: (id: str
     file.startsWith(emitted)
       ? join(OUT, relative(emitted, file))
       : join(OUT, "bundled", file.slice(file.lastIndexOf("node_modules") + "node_modules".length));
+  const scriptOf = (id: string, importer: string) => {
+    // A client that we generate for ourselves imports the package by its name.
+    const [, entry] = /^toolnexus-gen\/client\/(.+)$/.exec(id) ?? [];
+    if (entry) return join(emitted, "runtime/entries", `${entry}.js`);
+    return id.startsWith(".") ? resolve(dirname(importer), id) : fileURLToPath(import.meta.resolve(id));
+  };
   try {
     const tsc = ["node_modules/typescript7/bin/tsc", "-p", "scripts/tsconfig.types.json", "--outDir", emitted];
     await promisify(execFile)(process.execPath, tsc);
@@ -30,7 +36,7 @@ export async function writeDeclarations(entries: string[], isInstalled: (id: str
       const target = targetOf(file);
       const text = readFileSync(file, "utf8").replace(COMMENT_OR_IMPORT, (match, keyword, id?: string) => {
         if (id === undefined || isBuiltin(id) || isInstalled(id)) return match;
-        const script = id.startsWith(".") ? resolve(dirname(file), id) : fileURLToPath(import.meta.resolve(id));
+        const script = scriptOf(id, file);
         reached.add(declarationOf(script));
         const path = relative(dirname(target), targetOf(script)).replaceAll(sep, "/");
         return `${keyword}"${path.startsWith(".") ? path : `./${path}`}"`;

@@ -27,14 +27,14 @@ export function readStdin(): Promise<string> {
   return process.getBuiltinModule("node:stream/consumers").text(process.stdin);
 }
 
-/** The value of `--input`: JSON, `@file`, or `-` for stdin. */
-export async function readJsonInput(given: string): Promise<unknown> {
+/** The value of a flag that takes JSON, `@file`, or `-` for stdin. */
+export async function readJsonInput(given: string, flag = "--input"): Promise<unknown> {
   const path = given.startsWith("@") ? given.slice(1) : undefined;
   let text = given;
   if (path !== undefined) text = readTextFile(path);
   else if (given === "-") text = await readStdin();
   try {
-    return await parseJsonc(text, path ?? "--input", parseJson);
+    return await parseJsonc(text, path ?? flag, parseJson);
   } catch (error) {
     throw usageError(messageOf(error));
   }

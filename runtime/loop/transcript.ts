@@ -79,7 +79,7 @@ export function conflict(id: string, why: string): ToolnexusError {
 }
 
 /** The state of a run that starts at message `start`. */
-function newState(start: number, key?: string): RunState {
+export function newState(start: number, key?: string): RunState {
   return { format: FORMAT, key, start, turns: 0, usage: usageOf(), ms: 0, corrections: 0 };
 }
 

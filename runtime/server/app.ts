@@ -22,6 +22,8 @@ import { cleanPath, firstOf, getRoute, isUnder, type RouteMatcher, userRoutes } 
 import { RequestLoad, Traffic } from "./http/traffic.js";
 import { type McpTransports, openMcp } from "./mcp/build.js";
 import { openMetrics } from "./metrics/mount.js";
+import type { TaskControls } from "./operator/controls.js";
+import { taskControls } from "./operator/handle.js";
 import { operatorRoutes } from "./operator/mount.js";
 import { WaitingCalls } from "./operator/waiting-calls.js";
 import type { ServerControls } from "./options.js";
@@ -47,6 +49,7 @@ export class HttpApp {
   readonly #match: RouteMatcher;
   readonly #tasks: TaskService | undefined;
   readonly #agentLoaded: Promise<unknown> | undefined;
+  readonly #taskControls: TaskControls;
   readonly #mcp: McpTransports | undefined;
   readonly #metrics: ReturnType<typeof openMetrics> | undefined;
   readonly #traffic: Traffic;
@@ -76,6 +79,7 @@ export class HttpApp {
       );
     const agent = a2a && openAgent(toolkit, a2a, settings, bodies);
     this.#tasks = agent?.service;
+    this.#taskControls = taskControls({ toolkit, settings, service: this.#tasks });
     this.#agentLoaded = agent?.loaded;
     this.#metrics = settings.metrics && openMetrics(toolkit, settings.metrics, settings);
     this.#match = firstOf([
@@ -138,10 +142,11 @@ export class HttpApp {
       close: stop,
       [Symbol.asyncDispose]: stop,
       pending: async () => this.#tasks?.pending() ?? [],
-      resume: async (id, answers) => {
+      tasks: this.#taskControls,
+      resume: async (id, answers, options) => {
         if (!this.#tasks)
           throw new ConfigError("usage", 'There is no task to resume: the server has no "a2a" profile.');
-        return this.#tasks.resume(id, answers);
+        return this.#tasks.resume(id, answers, options);
       },
     };
   }

@@ -4,6 +4,17 @@ export { bearerAuth } from "./auth/bearer.js";
 export { type JwtAuthOptions, jwtAuth } from "./auth/jwt.js";
 export { buildMcpServer } from "./mcp/build.js";
 export type { McpCallEvent, McpProfile, McpRequestContext, McpServer, McpServerOptions } from "./mcp/types.js";
+export type { TaskControls, TaskFilter } from "./operator/controls.js";
+export type {
+  Deletion,
+  Inbox,
+  InboxItem,
+  ItemAnswer,
+  TaskDetail,
+  TaskList,
+  TaskSummary,
+  TimelineEntry,
+} from "./operator/generated/operator.js";
 export type {
   A2AProfile,
   AgentExtension,

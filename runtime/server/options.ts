@@ -7,6 +7,7 @@ import type { ChatProfile, TaskEnd, TaskOptions } from "../tasks/options.js";
 import type { TaskService } from "../tasks/service.js";
 import type { CardSigningKey, EditCard, ExtendedCardOptions } from "./a2a/card-options.js";
 import type { McpCallEvent, McpProfile } from "./mcp/types.js";
+import type { TaskControls } from "./operator/controls.js";
 
 /** An extension that an agent declares on its card. */
 export interface AgentExtension {
@@ -164,6 +165,8 @@ export interface HandlerOptions extends ServeOptions {
 
 /** What the operator can do with a running server. */
 export interface ServerControls extends Pick<TaskService, "pending" | "resume">, AsyncDisposable {
+  /** The tasks of all callers. It needs no `operator` option. */
+  tasks: TaskControls;
   /**
    * Takes no more work, gives running work `drainTimeout` to end, and stops the rest: a durable store keeps such tasks
    * for the next process. Nothing is left running.

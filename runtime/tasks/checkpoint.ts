@@ -2,6 +2,7 @@ import type { TaskState } from "../client/task-state.js";
 import type { JsonSchema } from "../core/json.js";
 import type { Pending } from "../core/pause.js";
 import type { Conversation } from "../loop/conversations/store.js";
+import type { ChatMessage } from "../loop/messages.js";
 import type { RunResult } from "../loop/result.js";
 import type { Message, Part, TaskStatus, TaskUpdate } from "../protocols/a2a/model.js";
 import { type StoredTask, timestamp } from "./stores/store.js";
@@ -11,6 +12,9 @@ export type ConversationPosition = { length: number; state: unknown } | "copy";
 
 /** A conversation as it stood when a run in it paused. */
 export type ConversationSnapshot = Pick<Conversation, "messages" | "state">;
+
+/** By pending id, what the arguments of an approval must fit. The operator's node may not have the tool. */
+type InputSchemas = Record<string, unknown> | undefined;
 
 /** What a paused task asked, by who asked it. It stays with the task for the run that takes the answer. */
 export type TaskQuestion =
@@ -25,12 +29,13 @@ export type TaskQuestion =
       /** What the operator put in place of the skill's input. */
       editedArgs?: unknown;
     }
-  | { by: "approval"; pending: Pending[]; asked: string | undefined }
+  | { by: "approval"; pending: Pending[]; asked: string | undefined; inputSchemas?: InputSchemas }
   | {
       by: "loop";
       pending: Pending[];
       /** The id of the item that the caller was asked. */
       asked: string | undefined;
+      inputSchemas?: InputSchemas;
       mark: ConversationPosition;
       /** The conversation itself, where the store keeps tasks and nothing else. */
       carried?: ConversationSnapshot | undefined;
@@ -59,6 +64,8 @@ export interface TaskCheckpoint {
   /** Set where the operator answered, and not the caller. */
   answers?: Record<string, unknown> | undefined;
   outage?: Outage | undefined;
+  /** Set where an operator has retried the task. */
+  retried?: boolean | undefined;
   /** The trace context of the request that made it runnable. */
   trace?: Record<string, unknown> | undefined;
 }
@@ -77,6 +84,10 @@ export interface TaskOutcome {
   outage?: Outage | undefined;
   result?: RunResult | undefined;
   error?: unknown;
+  /** What the loop has stored of the task, where it failed or where its conversation ends with the process. */
+  turns?: readonly ChatMessage[] | undefined;
+  /** It failed, and to run it again may repeat something that took effect. */
+  unsafe?: boolean | undefined;
 }
 
 /** The status message's `metadata.waitingFor` while a task waits for a provider or a peer. */
@@ -84,6 +95,9 @@ export const OUTAGE = "outage";
 
 /** A task's checkpoint, which is empty before its first run. */
 export const checkpointOf = (task: StoredTask): TaskCheckpoint => (task.work ?? {}) as TaskCheckpoint;
+
+/** The skill that does a task. Of one that an earlier version stored, it is known only until that ends. */
+export const skillOf = (task: StoredTask): string | undefined => task.skill ?? checkpointOf(task).skill;
 
 /** A failure, with what the caller is told and what `onTask` is. */
 export function failure(text: string, error: unknown, result?: RunResult): TaskOutcome {

@@ -10,6 +10,9 @@ type PausePoint = { mark: ConversationPosition; carried?: ConversationSnapshot |
 
 const CUT_SHORT = "That request failed part-way. Its calls may have taken effect.";
 
+/** The key of what a conversation is told of a task that has ended in a fork. */
+export const lateKey = (id: string) => `${id}:late`;
+
 /** The key of the last run in some messages. */
 export function lastRun(messages: readonly ChatMessage[]): string | undefined {
   const prompt = messages.findLast((message) => message.role === "user" && message.key !== undefined);
@@ -58,7 +61,7 @@ export async function mergeFork(
 ): Promise<void> {
   const id = conversationKey(task);
   const { version = 0, messages = [], state } = (await store.load(id)) ?? {};
-  const key = `${task.id}:late`;
+  const key = lateKey(task.id);
   if (version === 0 || lastRun(messages) === key) return;
   const append: ChatMessage[] = [
     ...openCalls(messages).map((call) => toolMessage(call, "This call has no result yet.", true)),

@@ -6,3 +6,4 @@ export type { SharedStore, StoreOption } from "./stores/backend.js";
 export { FileTaskStore, type FileTaskStoreOptions } from "./stores/file.js";
 export { MemoryTaskStore, type MemoryTaskStoreOptions } from "./stores/memory.js";
 export type { ListPlace, StoredTask, StoreQuery, TaskMatches, TaskStore } from "./stores/store.js";
+export type { ActionOptions } from "./trail.js";

@@ -9,10 +9,14 @@ import { type ListPlace, ownerOf } from "./stores/store.js";
 import { publicTask } from "./transitions.js";
 
 /** A page ends early past this size, and past the smaller one where the server is short of room. */
-const MAX_PAGE_BYTES = 16 * MiB;
+export const MAX_PAGE_BYTES = 16 * MiB;
 const MIN_PAGE_BYTES = MiB;
 
-function readToken(token: string): ListPlace {
+/** The token for the page that comes after a place. */
+export const tokenAfter = ({ at, id }: ListPlace) => `${at}_${id}`;
+
+/** The place that a page's token names. */
+export function readToken(token: string): ListPlace {
   const [, at, id] = /^(\d{1,15})_([\w-]{1,64})$/.exec(token) ?? [];
   if (id === undefined) throw new TaskError("INVALID_PARAMS", "The page token is not one that this agent gave.");
   return { at: Number(at), id };
@@ -42,5 +46,5 @@ export async function listTasks(backend: Backend, query: TaskQuery, request: Tas
     taken++;
   }
   const last = taken < places.length ? places[taken - 1] : undefined;
-  return { tasks, nextPageToken: last ? `${last.at}_${last.id}` : "", totalSize: total };
+  return { tasks, nextPageToken: last ? tokenAfter(last) : "", totalSize: total };
 }

@@ -25,8 +25,10 @@ import { distinctId, firstId, isResend, mayName } from "./resend.js";
 import type { SendResult, TaskApproval, TaskPage, TaskQuery, TaskRequest, TaskService } from "./service.js";
 import type { Backend, BackendConfig, TaskWatcher } from "./stores/backend.js";
 import { Packer } from "./stores/packer.js";
+import type { TaskCounts } from "./stores/search.js";
 import { FORMAT, ownerOf, type StoredTask, timestamp } from "./stores/store.js";
 import { type SubscriptionOptions, TaskSubscription } from "./subscription.js";
+import { type ActionOptions, actorOf } from "./trail.js";
 import { publicTask, type TaskTransitions } from "./transitions.js";
 
 /** The most messages in one task. */
@@ -153,11 +155,7 @@ export class TaskManager implements TaskService {
     return this.#request(async () => {
       for (;;) {
         const task = await this.#owned(id, request);
-        if (isFinal(task.status.state)) throw new TaskError("TASK_NOT_CANCELABLE", "The task has ended.");
-        // A question goes into the history, as it does when it is answered.
-        const { state, message } = task.status;
-        const history = message && isPaused(state) ? [...task.history, message] : task.history;
-        const canceled = await this.#transitions.settleWrite({ ...task, history }, { state: "canceled" })();
+        const canceled = await this.#transitions.cancel(task, { by: ownerOf(task), byCaller: true });
         if (canceled) return publicTask(canceled);
       }
     });
@@ -188,7 +186,20 @@ export class TaskManager implements TaskService {
     });
   }
 
-  async resume(id: string, given: boolean | string | Record<string, unknown>): Promise<Task> {
+  counts(): Promise<TaskCounts> {
+    return this.operate(({ backend }) => backend.admin.counts());
+  }
+
+  operate<T>(work: (transitions: TaskTransitions) => Promise<T>): Promise<T> {
+    return this.#request(() => work(this.#transitions));
+  }
+
+  async resume(
+    id: string,
+    given: boolean | string | Record<string, unknown>,
+    options: ActionOptions = {},
+  ): Promise<Task> {
+    const by = actorOf(options);
     const until = (status: TaskStatus) =>
       isSettled(status.state) || isHeld(status) || status.message?.metadata?.waitingFor === OUTAGE;
     const result = await this.#follow({ until }, async (watch) => {
@@ -197,7 +208,7 @@ export class TaskManager implements TaskService {
         const task = await this.#backend.get(id, watch(id));
         if (!task) throw new TaskError("TASK_NOT_FOUND", "Task not found.");
         const answers = operatorAnswers(task, given);
-        const next = await this.#transitions.reopen(task, { answers, trace: traceContext() });
+        const next = await this.#transitions.reopen(task, { answers, trace: traceContext() }, { by });
         if (next) return next;
       }
     });
@@ -284,6 +295,8 @@ export class TaskManager implements TaskService {
       contextId,
       caller: this.#transitions.callers.seal(request),
       status: { state: "submitted", timestamp: timestamp() },
+      skill,
+      createdAt: Date.now(),
       artifacts: request.artifacts ?? [],
       history: [storedMessage({ ...sent, messageId }, id, contextId)],
       work: { skill, trace: traceOf(request) } satisfies TaskCheckpoint,
@@ -323,8 +336,7 @@ export class TaskManager implements TaskService {
       const next = await this.#transitions.reopen(
         task,
         { trace: traceOf(request) },
-        message,
-        this.#transitions.callers.seal(request),
+        { message, caller: this.#transitions.callers.seal(request) },
       );
       if (next) return next;
     }

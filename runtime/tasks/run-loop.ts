@@ -19,9 +19,11 @@ import { asking, checkpointOf, failure, OUTAGE, type PendingQuestion, type TaskO
 import { conversationToResume, lastRun, mergeFork, pausePointOf } from "./conversation-fork.js";
 import type { ShowTools } from "./options.js";
 import { nextTry } from "./outage.js";
+import { conversationToRetry } from "./retry.js";
 import type { TaskRun } from "./run-code.js";
 import type { RunnableSkill } from "./skills.js";
 import { conversationKey } from "./stores/store.js";
+import { timedStore } from "./turns.js";
 import { dataParts } from "./writer.js";
 
 /** What the loop needs of the server. */
@@ -104,7 +106,7 @@ export async function runLoop(
   skill: RunnableSkill | undefined,
 ): Promise<TaskOutcome> {
   const { task, scope, writer, message: request } = run;
-  const { question } = checkpointOf(task);
+  const { question, retried } = checkpointOf(task);
   const showTools = chat?.profile.showTools ?? ofAgent;
   const secrets = [toolkit.secrets, client.config?.().model.secrets];
   const activity = showTools ? new ActivityReporter(run, showTools, secrets) : undefined;
@@ -125,7 +127,7 @@ export async function runLoop(
   const options = {
     key,
     taskId: task.id,
-    store,
+    store: timedStore(store, key),
     toolkit,
     caller,
     session: anonymous ? { id: conversationKey(task), life: new Scope() } : undefined,
@@ -137,7 +139,9 @@ export async function runLoop(
     outputSchema: skill?.outputSource,
     onEvent,
   };
-  const id = question?.by === "loop" ? await conversationToResume(store, task, question) : conversationKey(task);
+  let id = conversationKey(task);
+  if (question?.by === "loop") id = await conversationToResume(store, task, question);
+  else if (retried) id = await conversationToRetry(store, task);
   if (chat) chat.catchUp((await store.load(id))?.messages ?? [], activity);
   const prompt = promptOf(request);
   const running: Promise<RunResult> =
@@ -161,7 +165,10 @@ export async function runLoop(
   if (result.status === "pending") {
     writer.retract();
     const pausePoint = await pausePointOf(store, task, id, run.storesConversation);
-    return paused({ by: "loop", pending: result.pending, asked: undefined, ...pausePoint }, delegated(caller));
+    const { pending } = result;
+    const approvals = pending.filter(({ kind }) => kind === "approval");
+    const inputSchemas = Object.fromEntries(approvals.map(({ id, tool }) => [id, toolkit.get(tool)?.inputSchema]));
+    return paused({ by: "loop", pending, asked: undefined, inputSchemas, ...pausePoint }, delegated(caller));
   }
   if (isFork) await mergeFork(store, task, prompt, result);
   if (result.status === "incomplete") {

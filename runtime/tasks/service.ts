@@ -4,7 +4,10 @@ import type { Scope } from "../core/scope.js";
 import type { Caller } from "../core/tool.js";
 import type { Artifact, Message, Task, TaskEvent } from "../protocols/a2a/model.js";
 import type { Webhook } from "./push/webhook.js";
+import type { TaskCounts } from "./stores/search.js";
 import type { StoreQuery } from "./stores/store.js";
+import type { ActionOptions } from "./trail.js";
+import type { TaskTransitions } from "./transitions.js";
 
 /** Who asks, and for how long they listen. */
 export interface TaskRequest {
@@ -86,7 +89,11 @@ export interface TaskService {
    * For the operator: answers what a task waits for, with one answer for all of it, as `waitFor` would give, or with
    * answers by pending id. Resolves to the task once it has ended or paused again.
    */
-  resume(id: string, answers: boolean | string | Record<string, unknown>): Promise<Task>;
+  resume(id: string, answers: boolean | string | Record<string, unknown>, options?: ActionOptions): Promise<Task>;
+  /** @internal How many tasks there are, on all nodes together. It reads no task. */
+  counts(): Promise<TaskCounts>;
+  /** @internal For the operator: runs `work` on the tasks of all callers, once the store is open. */
+  operate<T>(work: (transitions: TaskTransitions) => Promise<T>): Promise<T>;
   /**
    * Accepts no more, gives running tasks `drainMs` to end, then stops them: with a durable store they are left for
    * the next process, and otherwise they fail. Every open call settles, and nothing stays running.

@@ -52,7 +52,8 @@ async function answerFor(
     const answer = await scope.race(ask(pending, scope));
     if (answer !== undefined) return { answer };
   }
-  return paused({ by: "approval", pending: [pending], asked: undefined }, delegated(caller));
+  const inputSchemas = { [pending.id]: skill.asTool?.().inputSchema };
+  return paused({ by: "approval", pending: [pending], asked: undefined, inputSchemas }, delegated(caller));
 }
 
 /** The skill's input in the arguments that the operator gave, which have the form of its tool's. */

@@ -1,17 +1,25 @@
+import { asText, jsonForm, mapScalars, stringifyJson } from "../core/json.js";
 import type { Log } from "../core/log.js";
 import type { Meter } from "../core/meter.js";
 import { loggable } from "../core/plain-json.js";
-import type { Secrets } from "../core/secrets.js";
+import { Secrets } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
-import { isFinal, type Message, type Task, type TaskStatus } from "../protocols/a2a/model.js";
+import type { Caller } from "../core/tool.js";
+import { traceContext } from "../core/trace.js";
+import { isFinal, isPaused, type Message, type Task, type TaskStatus } from "../protocols/a2a/model.js";
+import { textOf } from "../protocols/a2a/parts.js";
 import { CallerSeal, publicCaller } from "./caller-seal.js";
 import { CHAT_LOG } from "./chat/log.js";
-import { checkpointOf, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
+import { asking, checkpointOf, skillOf, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
 import { EndOutbox, type EndReceiver } from "./end-outbox.js";
+import { TaskError } from "./errors.js";
 import type { TaskEnd, TaskServiceOptions } from "./options.js";
 import type { PushOutbox } from "./push/outbox.js";
+import { type RetryPoint, retryPointOf } from "./retry.js";
 import type { Backend, Lease } from "./stores/backend.js";
-import { DAY, revise, type StoredTask } from "./stores/store.js";
+import { changedAt, DAY, revise, type StoredTask } from "./stores/store.js";
+import { actionEntry, answerEntries, extendTrail, failureEntry, type TrailAction } from "./trail.js";
+import { carriedTurns } from "./turns.js";
 import { isRetracted } from "./writer.js";
 
 /** A task without what only the server may know. */
@@ -27,7 +35,7 @@ export const inStateFor = ({ status }: Task) => Math.max(0, Date.now() - Date.pa
 function withStatus(task: StoredTask, status: TaskStatus): StoredTask {
   const next = revise(task);
   next.status = status;
-  next.starts = next.pausedUntil = next.held = next.work = undefined;
+  next.starts = next.pausedUntil = next.held = next.work = next.retry = undefined;
   return next;
 }
 
@@ -54,6 +62,9 @@ export class TaskTransitions {
   onOutage: (id: string, retryAt: number) => void = () => {};
   readonly callers: CallerSeal;
   readonly meter: Meter | undefined;
+  /** Tasks outlast the process and conversations do not, so a task must hold its own turns. */
+  readonly carriesTurns: boolean;
+  readonly #secrets: Secrets;
   readonly #log: Log;
   readonly #pauseTimeout: number;
 
@@ -62,6 +73,8 @@ export class TaskTransitions {
     this.callers = new CallerSeal(claimsKey, backend.durable, secrets, log);
     this.backend = backend;
     this.meter = options.meter;
+    this.carriesTurns = backend.durable && !backend.keepsProgress;
+    this.#secrets = secrets;
     this.#log = log;
     this.ends = onTask && new EndOutbox(backend, log, receiverOf(onTask, log));
     this.#pauseTimeout = Math.min(pauseTimeout, 36_500 * DAY);
@@ -71,7 +84,7 @@ export class TaskTransitions {
   settleWrite(
     task: StoredTask,
     outcome: TaskOutcome,
-    checkpoint: TaskCheckpoint = {},
+    checkpoint: TaskCheckpoint = checkpointOf(task),
     by?: Lease,
   ): () => Promise<StoredTask | undefined> {
     const { question, outage, result, error } = outcome;
@@ -79,6 +92,12 @@ export class TaskTransitions {
     const update = statusUpdate(task, outcome);
     const { status } = update;
     const next = withStatus(task, status);
+    next.skill = checkpoint.skill ?? skillOf(task);
+    if (this.carriesTurns && isFinal(status.state)) next.turns = outcome.turns ?? carriedTurns(task);
+    if (status.state === "failed") {
+      next.retry = retryPointOf(task, checkpoint, outcome);
+      extendTrail(next, [failureEntry(error ?? textOf(outcome.parts), this.#secretsOf(task))]);
+    }
     // The caller's claims are needed only while the task may still run.
     if (caller && !question && !outage) next.caller = { id: caller.id };
     if (outage) {
@@ -95,19 +114,18 @@ export class TaskTransitions {
       this.pushes?.wake(id);
       if (outage) this.onOutage(id, outage.retryAt);
       if (!isFinal(status.state)) return;
-      this.meter?.record({ type: "end", skill: checkpoint.skill ?? checkpointOf(task).skill, state: status.state });
+      this.meter?.record({ type: "end", skill: next.skill, state: status.state });
       if (this.ends) void this.ends.deliver({ ...next, caller }, { result, error, repeat: false });
       else if (error !== undefined) this.#log.report(`Task ${id} failed: ${oneLine(messageOf(error))}`);
     };
     return async () => ((await this.backend.replace(next, [update], onStored, by)) ? next : undefined);
   }
 
-  /** Queues a paused task again, with the caller's `message` or the operator's `answers`. */
+  /** Queues a paused task again, with an answer in a `message` or in the checkpoint. `by` names an operator. */
   async reopen(
     task: StoredTask,
     checkpoint: TaskCheckpoint,
-    message?: Message,
-    caller = task.caller,
+    { message, caller = task.caller, by }: { message?: Message; caller?: Caller | undefined; by?: string } = {},
   ): Promise<StoredTask | undefined> {
     const { history, status } = task;
     const update = statusUpdate(task, { state: "submitted" });
@@ -115,8 +133,51 @@ export class TaskTransitions {
     next.caller = caller;
     next.work = { ...checkpointOf(task), ...checkpoint };
     if (message) next.history = status.message ? [...history, status.message, message] : [...history, message];
+    if (message || by !== undefined) extendTrail(next, answerEntries(task, next, by));
     const on = checkpointOf(task).outage ? "outage" : task.held ? "approval" : "answer";
     const onStored = () => this.meter?.record({ type: "wait", on, ms: inStateFor(task) });
     return (await this.backend.replace(next, [update], onStored)) ? next : undefined;
+  }
+
+  /** Cancels a task. Throws where it has ended. */
+  cancel(task: StoredTask, who: Omit<TrailAction, "action">): Promise<StoredTask | undefined> {
+    const { state, message } = task.status;
+    if (isFinal(state)) throw new TaskError("TASK_NOT_CANCELABLE", "The task has ended.");
+    const last = { ...task };
+    // A question goes into the history, as it does when it is answered.
+    if (message && isPaused(state)) {
+      last.history = [...task.history, message];
+      extendTrail(last, [{ type: "said", index: task.history.length, at: changedAt(task) }]);
+    }
+    extendTrail(last, [actionEntry({ action: "cancel", ...who })]);
+    return this.settleWrite(last, { state: "canceled" })();
+  }
+
+  /** Takes a failed task back to where it stopped: into the queue, or to the question that got no answer in time. */
+  async retry(task: StoredTask, who: Omit<TrailAction, "action">): Promise<StoredTask | undefined> {
+    const named = asText(task.history[0]?.metadata?.skillId);
+    const { caller = task.caller, work = { skill: named }, unanswered } = (task.retry ?? {}) as Partial<RetryPoint>;
+    const last = { ...task, caller };
+    extendTrail(last, [actionEntry({ action: "retry", ...who })]);
+    const { question } = work;
+    if (unanswered && question?.by === "code") {
+      return this.settleWrite(last, asking(question, question.parts, question), work)();
+    }
+    const update = statusUpdate(task, { state: "submitted" });
+    const next = withStatus(last, update.status);
+    next.work = { ...work, retried: true, trace: traceContext() } satisfies TaskCheckpoint;
+    return (await this.backend.replace(next, [update], () => {})) ? next : undefined;
+  }
+
+  /** The toolkit's secrets, and those among the claims of a task's caller. */
+  #secretsOf({ caller }: StoredTask): Secrets {
+    const secrets = new Secrets();
+    secrets.include(this.#secrets);
+    const shown = stringifyJson(publicCaller(caller) ?? {});
+    mapScalars(jsonForm(this.callers.open(caller) ?? {}), (claim) => {
+      if (typeof claim === "string" && !shown.includes(stringifyJson(claim))) secrets.addCredential(claim);
+      return claim;
+    });
+    return secrets;
   }
 }

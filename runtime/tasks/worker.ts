@@ -11,6 +11,7 @@ import { type BackendConfig, type Lease, persist } from "./stores/backend.js";
 import { ReadGate } from "./stores/read-gate.js";
 import { ownerOf, revise } from "./stores/store.js";
 import { inStateFor, type TaskTransitions } from "./transitions.js";
+import { turnsOf } from "./turns.js";
 import { TaskWriter } from "./writer.js";
 
 /** A task that is cut off this many times may be what brings its processes down. */
@@ -92,6 +93,7 @@ export class TaskWorker {
     const startedAt = performance.now();
     if (meter?.isOn && starts === 1) meter.record({ type: "wait", on: "queue", ms: inStateFor(task) });
     let outcome: TaskOutcome | undefined;
+    let conversations: ConversationStore | undefined;
     try {
       if (starts > 1 && !repeatable) outcome = cutOff("the process that ran it stopped");
       else if (task.history.length === 0) outcome = cutOff("its request was not stored");
@@ -108,14 +110,17 @@ export class TaskWorker {
           skill: undefined,
           outputSchema: undefined,
           resultRoom,
-          storesConversation: backend.durable && !backend.keepsProgress,
+          storesConversation: this.#transitions.carriesTurns,
           durable: backend.durable,
           isUnfinished: async (id: string) => {
             const other = await persist(scope, this.#config.log, () => backend.get(id));
             return other !== undefined && !isFinal(other.status.state);
           },
         };
-        outcome = await this.#dispatcher.run(run, checkpoint, () => this.#conversations(lease, room));
+        outcome = await this.#dispatcher.run(run, checkpoint, () => {
+          conversations = this.#conversations(lease, room);
+          return conversations;
+        });
       }
     } catch (caught) {
       const { secrets } = this.#config;
@@ -134,19 +139,26 @@ export class TaskWorker {
       await backend.replace(untouched, [], () => {}, lease);
       return;
     }
+    if (outcome.state === "failed") outcome.unsafe = !repeatable && asObject(outcome.error).outcome === "unknown";
+    const needsTurns = outcome.state === "failed" || (isFinal(outcome.state) && this.#transitions.carriesTurns);
+    if (conversations && needsTurns) {
+      // The loop knows which of its calls are unsafe, as long as its turns can be found.
+      outcome.turns = await turnsOf(task, lease.conversations.load).catch(() => undefined);
+      outcome.unsafe = !outcome.turns;
+    }
     const errorType = outcome.state === "failed" ? String(asObject(outcome.error).code ?? "failed") : undefined;
     span?.setAttributes({ "a2a.task.state": outcome.state, "error.type": errorType });
     await persist(scope, this.#config.log, this.#transitions.settleWrite(task, outcome, checkpoint, lease));
   }
 
-  #conversations({ conversations, scope }: Lease, room: Reservation): ConversationStore {
+  #conversations({ conversations, scope, task }: Lease, room: Reservation): ConversationStore {
     return {
       load: (id) => readWithin(room, () => this.#loads.read(() => conversations.load(id)), scope),
       save: async (id, change) => {
         const callsTools = change.append.some((message) => message.role === "assistant" && message.toolCalls?.length);
         if (this.handingOver && callsTools) scope.abort(stopping());
         scope.check();
-        return conversations.save(id, change);
+        return conversations.save(id, change.version === 0 ? { ...change, owner: task.caller?.id } : change);
       },
     };
   }

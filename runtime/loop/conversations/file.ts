@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { ConfigError, ToolnexusError } from "../../core/errors.js";
-import { isMissing, syncFolder } from "../../core/files.js";
+import { isMissing, syncFolder, writeAtomic } from "../../core/files.js";
 import { parseJson } from "../../core/json.js";
 import { KeyedMutex } from "../../core/keyed-mutex.js";
 import { MiB } from "../../core/limits.js";
@@ -11,7 +12,7 @@ import { heapFor } from "../../core/memory.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
 import { messageOf, oneLine } from "../../core/text.js";
 import { ConversationFolder } from "./folder.js";
-import { ConversationLog, lineOf } from "./log.js";
+import { ConversationLog, isOwnedBy, lineOf } from "./log.js";
 import {
   type Conversation,
   type ConversationChange,
@@ -101,7 +102,32 @@ export class FileConversationStore implements ConversationStore {
 
   /** Deletes a conversation. */
   async delete(id: string): Promise<void> {
+    this.#logs.delete(id);
     await rm(this.#pathOf(id), { force: true });
+    if (existsSync(this.#dir)) await syncFolder(this.#dir);
+  }
+
+  /** @internal */
+  async replace(id: string, change: ConversationChange): Promise<void> {
+    this.#logs.delete(id);
+    await this.#inFolder(() => writeAtomic(this.#pathOf(id), lineOf(change).line));
+  }
+
+  /** @internal */
+  async deleteOwned(owner: string): Promise<number> {
+    if (!existsSync(this.#dir)) return 0;
+    let deleted = 0;
+    for await (const path of this.#folder.files()) {
+      const file = await open(path, "r").catch((error) => {
+        if (!isMissing(error)) throw this.#failure(error);
+      });
+      if (!(file && (await isOwnedBy(file, owner).finally(() => file.close())))) continue;
+      await rm(path, { force: true });
+      deleted++;
+    }
+    for (const [id] of this.#logs) if (!existsSync(this.#pathOf(id))) this.#logs.delete(id);
+    await syncFolder(this.#dir);
+    return deleted;
   }
 
   /** An id can be any text, and file systems differ on letter case, so the name is its hash. */

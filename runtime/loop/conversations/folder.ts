@@ -32,6 +32,13 @@ export class ConversationFolder {
     return Date.now() - savedAt > this.#maxAge;
   }
 
+  /** The paths of its conversations. */
+  async *files(): AsyncIterable<string> {
+    for await (const { name } of await opendir(this.#dir)) {
+      if (OWN_FILE.test(name) && !name.endsWith(".lock")) yield join(this.#dir, name);
+    }
+  }
+
   /** Counts what was written. */
   add(bytes: number): void {
     if (this.#bytes !== undefined) this.#bytes += bytes;

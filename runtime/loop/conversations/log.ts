@@ -26,6 +26,8 @@ function isTorn(text: string): boolean {
   return LINE_START.startsWith(text.slice(0, LINE_START.length)) || text.startsWith("\0");
 }
 
+const digestOf = (owner: string) => process.getBuiltinModule("node:crypto").hash("sha256", owner).slice(0, 32);
+
 async function readRange(file: FileHandle, start: number, end: number): Promise<Buffer> {
   const buffer = Buffer.allocUnsafe(Math.max(0, end - start));
   const { bytesRead } = await file.read(buffer, 0, buffer.length, start);
@@ -107,7 +109,14 @@ export class ConversationLog {
 }
 
 /** A save as its line, and the stamp that tells it from any other. */
-export function lineOf({ version, append, state }: ConversationChange): { line: Buffer; stamp: string } {
+export function lineOf({ version, append, state, owner }: ConversationChange): { line: Buffer; stamp: string } {
   const stamp = crypto.randomUUID();
-  return { line: Buffer.from(`\n${stringifyJson({ format: FORMAT, version, append, state, stamp })}\n`), stamp };
+  const save = { format: FORMAT, owner: owner && digestOf(owner), version, append, state, stamp };
+  return { line: Buffer.from(`\n${stringifyJson(save)}\n`), stamp };
+}
+
+/** Whether the first save in a file names `owner`. Only its start is read. */
+export async function isOwnedBy(file: FileHandle, owner: string): Promise<boolean> {
+  const start = `\n${stringifyJson({ format: FORMAT, owner: digestOf(owner) }).slice(0, -1)}`;
+  return (await readRange(file, 0, start.length)).toString() === start;
 }

@@ -24,6 +24,8 @@ export interface ConversationChange {
   state: unknown;
   /** Set while a run waits for an answer: a store should not drop it before this time, in milliseconds since 1970. */
   keepUntil?: number | undefined;
+  /** @internal On a served conversation's first save: the id of its caller. */
+  owner?: string | undefined;
 }
 
 /** Where conversations are kept. */
@@ -39,6 +41,12 @@ export interface ConversationStore {
    * Without it, runs take turns within a process, and of two processes the later to save fails with `conflict`.
    */
   lock?(id: string, context: { signal: AbortSignal }): Promise<() => void | Promise<void>>;
+  /** Deletes a conversation. A server's operator needs it in order to delete tasks. */
+  delete?(id: string): Promise<void>;
+  /** @internal As `delete` and then `save`, in one atomic step. */
+  replace?(id: string, change: ConversationChange): Promise<void>;
+  /** @internal Deletes the conversations of one caller, and gives their number. */
+  deleteOwned?(owner: string): Promise<number>;
 }
 
 /** The default for a store's `maxBytes`. */

@@ -3,6 +3,7 @@ import type { Caller } from "../../core/tool.js";
 import type { PeerHealth } from "../../tools/toolkit/peers.js";
 import type { RoutedExchange } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
+import { recordAction } from "./actions.js";
 import type { Written } from "./api/written.js";
 import type { CheckPeerInput, GetTargetInput, Peer, TryTargetInput } from "./generated/operator.js";
 import type { OperatedServer } from "./mount.js";
@@ -38,7 +39,7 @@ export function peerHandlers(server: OperatedServer) {
       if (takesText(target) && typeof body.input !== "string") {
         throw new HttpRefusal("INVALID_PARAMS", 'This skill takes text as its "input".');
       }
-      toolkit.log.report(`${by}: try ${id}`);
+      await recordAction(server, { by, action: "try", subject: id });
       await streamTry(server, target, body, asCaller(by), exchange);
     },
   };

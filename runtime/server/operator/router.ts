@@ -12,6 +12,7 @@ import { checkInput, readQuery } from "./input.js";
 import type { OperatedServer } from "./mount.js";
 import { pageRoutes } from "./page.js";
 import { peerHandlers } from "./peer-handlers.js";
+import { taskOperations } from "./task-operations.js";
 import { waitingHandlers } from "./waiting-handlers.js";
 
 const API = "/operator/api";
@@ -49,7 +50,7 @@ export class OperatorRouter implements ServerEndpoint {
     this.#server = server;
     // `cors` lets pages in as callers, and never as operators.
     this.#guard = new OriginGuard({ ...server.settings, cors: new Set() });
-    this.#handlers = { ...peerHandlers(server), ...waitingHandlers(server) };
+    this.#handlers = { ...taskOperations(server), ...peerHandlers(server), ...waitingHandlers(server) };
   }
 
   async answer(exchange: RoutedExchange): Promise<void> {

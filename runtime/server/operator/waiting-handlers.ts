@@ -1,6 +1,7 @@
 import { isObject } from "../../core/json.js";
 import { createCheck } from "../../schema/validate.js";
 import { HttpRefusal } from "../http/refusal.js";
+import { recordAction } from "./actions.js";
 import type { Written } from "./api/written.js";
 import type { AnswerWaitingCallInput, WaitingCall as ShownCall } from "./generated/operator.js";
 import type { OperatedServer } from "./mount.js";
@@ -52,7 +53,7 @@ export function waitingHandlers(server: OperatedServer) {
       const answer = readAnswer(call, body);
       const action = body.approved === false ? "deny" : call.kind === "approval" ? "approve" : "answer";
       settle(answer);
-      server.toolkit.log.report(`${by}: ${action} ${call.tool}`);
+      await recordAction(server, { by, action, subject: call.tool });
       return {};
     },
   };

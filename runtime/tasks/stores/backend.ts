@@ -5,6 +5,7 @@ import type { Secrets } from "../../core/secrets.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
 import type { TaskUpdate } from "../../protocols/a2a/model.js";
 import type { PushStore } from "./push-state.js";
+import type { BackendAdmin } from "./search.js";
 import type { StoredTask, StoreQuery, TaskMatches, TaskStore } from "./store.js";
 
 /** Hears a task's updates, in order. It must not throw. */
@@ -71,6 +72,8 @@ export interface Backend {
   readonly keepsProgress: boolean;
   /** The tasks' webhooks. `create` stores a task's `push`, and `replace` keeps that and adds to its notices. */
   readonly push: PushStore;
+  /** @internal What the operator asks of it. */
+  readonly admin: BackendAdmin;
   open(): Promise<void>;
   healthy(): Promise<boolean>;
   /**

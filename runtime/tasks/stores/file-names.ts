@@ -16,7 +16,7 @@ export interface TaskFile {
 }
 
 const NAME =
-  /^([\w-]{1,64})\.(\d+)\.([a-z-]+)\.(\d+)\.([0-9a-f]{16})([0-9a-f]{16})([0-9a-f]{16})(?:\.(\d+))?(\.due)?\.json/;
+  /^([\w-]{1,64})\.(\d+)\.([a-z-]+)\.(\d+)\.([0-9a-f]{16})([0-9a-f]{16})([0-9a-f]{16})(?:\.(\d+))?(?:\.s([0-9a-f]{10}))?(\.due)?\.json/;
 /** In the name of a task that is `undelivered`. The name decides, so that a large file need not be written again. */
 export const DUE = ".due";
 
@@ -33,6 +33,9 @@ export function digest(text: string): string {
   return process.getBuiltinModule("node:crypto").hash("sha256", text).slice(0, 16);
 }
 
+/** What stands for a skill in a file name. */
+export const skillDigest = (skill: string) => digest(skill).slice(0, 10);
+
 /** What stands for a task's id in a file name: the id itself, where every file system keeps it as it is. */
 export function fileId(id: string): string {
   return /^[a-z0-9][a-z0-9-]{7,63}$/.test(id) ? id : `_${digest(id)}`;
@@ -40,20 +43,20 @@ export function fileId(id: string): string {
 
 /** The index entry for a task that is about to be written. */
 export function fileEntry(task: StoredTask, bytes: number): IndexEntry<TaskFile> {
-  const { id, at, state, owner, contextId = "", messageId } = entryOf(task, undefined);
+  const { id, at, state, owner, contextId = "", messageId, skill } = entryOf(task, undefined);
   const keys = digest(owner) + digest(contextId) + digest(messageId);
-  const entry = readName(
-    `${fileId(id)}.${task.revision ?? 0}.${state}.${at}.${keys}.${bytes}${task.undelivered ? DUE : ""}.json`,
-  );
+  const marks = (skill === undefined ? "" : `.s${skillDigest(skill)}`) + (task.undelivered ? DUE : "");
+  const entry = readName(`${fileId(id)}.${task.revision ?? 0}.${state}.${at}.${keys}.${bytes}${marks}.json`);
   if (!entry) throw new TypeError(`A task cannot be stored with the state "${state}".`);
   return entry;
 }
 
 /** The index entry that a file's name starts with, or `undefined` for a file that is not a task's. */
 export function readName(name: string): IndexEntry<TaskFile> | undefined {
-  const match = NAME.exec(name) as [string, string, string, TaskState, string, string, string, string, string?] | null;
+  type Match = [string, string, string, TaskState, string, string, string, string, string?, string?];
+  const match = NAME.exec(name) as Match | null;
   if (!match) return undefined;
-  const [whole, id, revision, state, at, owner, contextId, messageId, bytes = 0] = match;
+  const [whole, id, revision, state, at, owner, contextId, messageId, bytes = 0, skill] = match;
   if (!TASK_STATES.includes(state)) return undefined;
   const body = { name: whole, revision: Number(revision), bytes: Number(bytes), record: undefined };
   return {
@@ -63,6 +66,7 @@ export function readName(name: string): IndexEntry<TaskFile> | undefined {
     owner,
     contextId,
     messageId,
+    skill,
     undelivered: whole.includes(DUE),
     body,
     endedNode: undefined,

@@ -13,10 +13,21 @@ import { messageOf } from "../../core/text.js";
 import { FileConversationStore } from "../../loop/conversations/file.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
 import { LogWriter } from "./file-log.js";
-import { DUE, digest, FOLDER_FORMAT, FORMAT_FILE, fileEntry, fileId, type TaskFile } from "./file-names.js";
+import {
+  DUE,
+  digest,
+  FOLDER_FORMAT,
+  FORMAT_FILE,
+  fileEntry,
+  fileId,
+  skillDigest,
+  type TaskFile,
+} from "./file-names.js";
 import { scanFolder } from "./file-scan.js";
 import { type LogRecord, lineOf } from "./file-segment.js";
 import { maxServedConversation } from "./memory-conversations.js";
+import { fileLogs } from "./operator-logs.js";
+import type { OperatorLogs, SearchMatches, StateCounts, TaskSearch } from "./search.js";
 import {
   checkFormat,
   DAY,
@@ -64,6 +75,8 @@ export class FileTaskStore implements TaskStore {
   onLost: (() => void) | undefined;
   /** @internal */
   readonly maxPausedBytes: number;
+  /** @internal */
+  readonly logs: OperatorLogs;
   readonly #dir: string;
   readonly #maxAge: number;
   readonly #maxBytes: number;
@@ -85,6 +98,7 @@ export class FileTaskStore implements TaskStore {
     this.#maxTasks = options.maxTasks;
     this.#maxBytes = options.maxBytes ?? MAX_DURABLE_BYTES;
     this.maxPausedBytes = this.#maxBytes;
+    this.logs = fileLogs(this.#dir, () => this.#checkLock());
     const conversations = new FileConversationStore(join(this.#dir, "conversations"), {
       maxBytes: maxServedConversation(),
     });
@@ -95,6 +109,9 @@ export class FileTaskStore implements TaskStore {
         this.#checkLock();
         return conversations.save(id, change);
       },
+      delete: (id) => conversations.delete(id),
+      replace: (id, change) => conversations.replace(id, change),
+      deleteOwned: (owner) => conversations.deleteOwned(owner),
     };
   }
 
@@ -173,6 +190,22 @@ export class FileTaskStore implements TaskStore {
       ...query,
       contextId: query.contextId && digest(query.contextId),
     });
+  }
+
+  /** @internal */
+  async search(query: TaskSearch): Promise<SearchMatches> {
+    const [owner, contextId] = [query.owner, query.contextId].map((text) => (text === undefined ? text : digest(text)));
+    return (await this.#current()).search({
+      ...query,
+      owner,
+      contextId,
+      skill: query.skill && skillDigest(query.skill),
+    });
+  }
+
+  /** @internal */
+  async counts(): Promise<StateCounts> {
+    return (await this.#current()).counts();
   }
 
   async findByMessage(owner: string, messageId: string): Promise<string | undefined> {

@@ -5,12 +5,17 @@ import { heapFor, weigh } from "../../core/memory.js";
 import type { TaskUpdate } from "../../protocols/a2a/model.js";
 import { Admission } from "./admission.js";
 import { type Backend, type BackendConfig, type Lease, leaseLost, persist, type TaskWatcher } from "./backend.js";
+import { type CompleteStore, completeStore } from "./complete-store.js";
+import { LocalAdmin } from "./local-admin.js";
 import { LocalJob, LocalLease } from "./local-job.js";
 import { LocalPushStore } from "./local-push.js";
 import { ReadGate } from "./read-gate.js";
 import { Scheduler } from "./scheduler.js";
+import type { Wait } from "./search.js";
 import {
+  changedAt,
   isRunnable,
+  type ListPlace,
   messageKey,
   ownerOf,
   revise,
@@ -20,18 +25,18 @@ import {
   type TaskMatches,
   type TaskStore,
 } from "./store.js";
-import { type CompleteStore, completeStore } from "./task-index.js";
 
 /** How long after a failed write the store counts as unhealthy. */
 const UNHEALTHY_MS = 5000;
 
 /** What is remembered of a paused task, which itself stays in the store. */
-interface PausedTask {
+interface PausedTask extends ListPlace {
   owner: string;
   bytes: number;
   revision: number;
   until: number;
-  held: boolean;
+  /** Absent while it waits for the end of an outage. */
+  wait: Wait | undefined;
 }
 
 /** Runs the tasks of a store that only this process uses. */
@@ -43,9 +48,12 @@ export class LocalBackend implements Backend {
     save: (task) => this.#save(task),
     exclusive: (id, work) => this.#exclusive(id, work),
   });
+  readonly admin: LocalAdmin;
   readonly #store: CompleteStore;
   readonly #config: BackendConfig;
   readonly #jobs = new Map<string, LocalJob>();
+  /** The jobs whose runs have yet to return, some of which have lost their tasks. */
+  readonly #running = new Set<LocalJob>();
   readonly #paused = new Map<string, PausedTask>();
   readonly #admission: Admission;
   readonly #scheduler: Scheduler<LocalJob>;
@@ -62,6 +70,8 @@ export class LocalBackend implements Backend {
   #writing = 0;
   #written: (() => void) | undefined;
   #failedAt = 0;
+  /** Counts writes, from a number that the process before is unlikely to have had. */
+  #version = Date.now() * 1000;
   #drained: (() => void) | undefined;
   #interrupted: AbortError | undefined;
 
@@ -72,6 +82,13 @@ export class LocalBackend implements Backend {
     this.#scheduler = new Scheduler(config);
     this.durable = this.#store.durable;
     this.keepsProgress = store.conversations !== undefined;
+    this.admin = new LocalAdmin(this.#store, {
+      paused: this.#paused,
+      jobs: this.#jobs,
+      running: this.#running,
+      version: () => String(this.#version),
+      delete: (id) => this.#delete(id),
+    });
   }
 
   async open(): Promise<void> {
@@ -152,7 +169,8 @@ export class LocalBackend implements Backend {
   async paused(which: "held" | "overdue"): Promise<string[]> {
     const now = Date.now();
     const ids: string[] = [];
-    for (const [id, { until, held }] of this.#paused) if (which === "held" ? held : until <= now) ids.push(id);
+    for (const [id, { until, wait }] of this.#paused)
+      if (which === "held" ? wait === "approval" : until <= now) ids.push(id);
     return ids;
   }
 
@@ -191,12 +209,23 @@ export class LocalBackend implements Backend {
   async #save(task: StoredTask): Promise<void> {
     try {
       await this.#store.save(task);
+      this.#version++;
       this.push.note(task);
     } catch (error) {
       // A store that is full of tasks is busy, and not broken.
       if (!(error instanceof LimitError)) this.#failedAt = Date.now();
       throw error;
     }
+  }
+
+  #delete(id: string): Promise<boolean> {
+    return this.#exclusive(id, async () => {
+      if (this.#jobs.has(id) || this.#paused.has(id)) return false;
+      await this.#store.delete(id);
+      this.#undelivered.delete(id);
+      this.#version++;
+      return true;
+    });
   }
 
   /** Runs `work` with the mutex of `key`. Draining and closing wait for it. */
@@ -239,9 +268,19 @@ export class LocalBackend implements Backend {
   #schedule(task: StoredTask): void {
     if (isRunnable(task)) this.#enqueue(new LocalJob(task), task);
     if (task.undelivered) this.#undelivered.add(task.id);
-    const { revision, pausedUntil: until, held = false } = task;
+    else this.#undelivered.delete(task.id);
+    const { id, revision, pausedUntil: until, held, status } = task;
     if (until === undefined) return;
-    const paused = { owner: ownerOf(task), bytes: weigh(task), revision, until, held };
+    const wait = held ? "approval" : status.state === "working" ? undefined : "question";
+    const paused: PausedTask = {
+      id,
+      at: changedAt(task),
+      owner: ownerOf(task),
+      bytes: weigh(task),
+      revision,
+      until,
+      wait,
+    };
     this.#paused.set(task.id, paused);
     this.#admission.count("paused", paused, 1);
   }
@@ -291,12 +330,16 @@ export class LocalBackend implements Backend {
 
   async #run(job: LocalJob): Promise<void> {
     const { log, run } = this.#config;
+    this.#running.add(job);
     try {
+      const replacing = this.admin.replacing.get(job.conversation);
+      if (replacing) await replacing;
       const task = await persist(job.scope, log, () => this.#claim(job));
       if (task) await run(new LocalLease(task, job.scope, this.#store.conversations, log, this.#notify));
     } catch (error) {
       if (!job.scope.reason) log.fault("A task could not be started", error, job.id);
     }
+    this.#running.delete(job);
     this.#scheduler.finish(job);
     this.#advance();
   }

@@ -87,11 +87,22 @@ export class TaskConversations implements ConversationStore {
     const saves = old?.saves ?? [];
     saves.push(added);
     const bytes = (old ? old.bytes - old.state.bytes : 0) + state.bytes + added.bytes;
-    const owner = old?.owner ?? this.#neededBy(key) ?? "";
+    const owner = old?.owner ?? change.owner ?? this.#neededBy(key) ?? "";
     const kept = { key, owner, version: change.version + 1, saves, state, bytes, weight, place: undefined };
     this.#kept.set(key, kept);
     this.#count(kept);
     return true;
+  }
+
+  async delete(id: string): Promise<void> {
+    const kept = this.#kept.get(shortKey(id));
+    if (kept) this.#drop(kept);
+  }
+
+  async deleteOwned(owner: string): Promise<number> {
+    const idle = [...this.#kept.values()].filter((kept) => kept.owner === owner && kept.place);
+    for (const kept of idle) this.#drop(kept);
+    return idle.length;
   }
 
   #neededBy(key: string): string | undefined {
@@ -101,11 +112,13 @@ export class TaskConversations implements ConversationStore {
   #count(kept: Kept): void {
     if (this.#neededBy(kept.key) === undefined) kept.place = this.#idle.push(kept.owner, kept, kept.bytes);
     else this.#neededBytes.add(kept.owner, kept.bytes);
-    for (let oldest = this.#idle.excess(); oldest; oldest = this.#idle.excess()) {
-      this.#uncount(oldest);
-      this.#kept.delete(oldest.key);
-      for (const packed of [oldest.state, ...oldest.saves]) this.#packer.free(packed);
-    }
+    for (let oldest = this.#idle.excess(); oldest; oldest = this.#idle.excess()) this.#drop(oldest);
+  }
+
+  #drop(kept: Kept): void {
+    this.#uncount(kept);
+    this.#kept.delete(kept.key);
+    for (const packed of [kept.state, ...kept.saves]) this.#packer.free(packed);
   }
 
   #uncount(kept: Kept): void {

@@ -7,6 +7,7 @@ import { isFinal } from "../../protocols/a2a/model.js";
 import { tooMany } from "./backend.js";
 import { TaskConversations } from "./memory-conversations.js";
 import { type Packed, Packer, unpack } from "./packer.js";
+import type { SearchMatches, StateCounts, TaskSearch } from "./search.js";
 import { DAY, type StoredTask, type StoreQuery, type TaskMatches, type TaskStore } from "./store.js";
 import { entryOf, type IndexEntry, TaskIndex } from "./task-index.js";
 
@@ -68,6 +69,25 @@ export class MemoryTaskStore implements TaskStore {
 
   async list(owner: string, query: StoreQuery): Promise<TaskMatches> {
     return this.#current().list(owner, query);
+  }
+
+  /** Deletes a task. */
+  async delete(id: string): Promise<void> {
+    const entry = this.#index.get(id);
+    if (!entry) return;
+    this.#index.delete(entry);
+    this.#packer.free(entry.body);
+    if (!isFinal(entry.state)) this.#unfinished.add(entry.owner, -entry.body.bytes);
+  }
+
+  /** @internal */
+  async search(query: TaskSearch): Promise<SearchMatches> {
+    return this.#current().search(query);
+  }
+
+  /** @internal */
+  async counts(): Promise<StateCounts> {
+    return this.#current().counts();
   }
 
   async findByMessage(owner: string, messageId: string): Promise<string | undefined> {

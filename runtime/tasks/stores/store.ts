@@ -2,8 +2,10 @@ import type { TaskState } from "../../client/task-state.js";
 import { ToolnexusError } from "../../core/errors.js";
 import type { Caller } from "../../core/tool.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
+import type { ChatMessage } from "../../loop/messages.js";
 import { isFinal, type Task } from "../../protocols/a2a/model.js";
 import type { PushState } from "./push-state.js";
+import type { OperatorLogs, SearchMatches, StateCounts, TaskSearch } from "./search.js";
 
 /** The version of the form in which tasks are stored. */
 export const FORMAT = 1;
@@ -22,6 +24,18 @@ export interface StoredTask extends Task {
   contextId: string;
   /** Whose it is. Absent on a server with no `auth`. */
   caller?: Caller | undefined;
+  /** The skill that does it, once that is settled. */
+  skill?: string | undefined;
+  /** In milliseconds since 1970. */
+  createdAt?: number | undefined;
+  /** Who did what to it and when, and why it failed. */
+  trail?: unknown[] | undefined;
+  /** Set once it has failed: where a retry goes on from. */
+  retry?: unknown;
+  /** Its turns, once it has ended in a store that keeps no conversations. */
+  turns?: readonly ChatMessage[] | undefined;
+  /** Marks a row that is no task: what is left of a deleted one, or a log of the operator's. */
+  placeholder?: boolean | undefined;
   /** How many runs have begun on its latest message. Any but the last was cut off. */
   starts?: number | undefined;
   /** Set while it waits for an answer: the time at which it stops waiting, in milliseconds since 1970. */
@@ -71,6 +85,16 @@ export interface TaskStore {
   save(task: StoredTask): Promise<void>;
   /** The tasks of the caller with the id `owner`, which is empty on a server with no `auth`. */
   list?(owner: string, query: StoreQuery): Promise<TaskMatches>;
+  /** The ids of the callers that have tasks. With `list`, it lets the operator list those from before a restart. */
+  callers?(): Promise<string[]>;
+  /** Deletes a task, for the operator. Default: a placeholder is saved over it. */
+  delete?(id: string): Promise<void>;
+  /** @internal The tasks of all callers. A store that has this has every other list too, and `conversations`. */
+  search?(query: TaskSearch): Promise<SearchMatches>;
+  /** @internal */
+  counts?(): Promise<StateCounts>;
+  /** @internal */
+  readonly logs?: OperatorLogs;
   /** The id of the task of `owner` whose first message has this id. */
   findByMessage?(owner: string, messageId: string): Promise<string | undefined>;
   /** The tasks that have not ended, oldest first. Read once, at the start. A generator need not hold them all. */
@@ -101,6 +125,12 @@ export function ownerOf({ caller }: { caller?: Caller | undefined }): string {
 /** A name that a caller chose, made distinct from the same name of any other caller. */
 export function ownedKey(owner: string, name: string): string {
   return `${owner.length}:${owner}:${name}`;
+}
+
+/** The caller in a key that `ownedKey` made. */
+export function ownerIn(key: string): string {
+  const start = key.indexOf(":") + 1;
+  return key.slice(start, start + Number.parseInt(key, 10));
 }
 
 /** The key of a task's conversation. */
@@ -143,12 +173,34 @@ export function newestFirst(a: ListPlace, b: ListPlace): number {
   return a.id < b.id ? 1 : -1;
 }
 
+/** The order of the inbox. */
+export const oldestFirst = (a: ListPlace, b: ListPlace): number => newestFirst(b, a);
+
 /** A copy that later updates to `task` do not reach. */
 export function snapshot(task: StoredTask): StoredTask {
   // Every key is named, in one order, since spreading objects of many shapes is several times slower.
   const { format, revision, id, contextId, caller, status, history, starts, pausedUntil, held, work } = task;
+  const { skill, createdAt, trail, retry, turns } = task;
   const artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
-  return { format, revision, id, contextId, caller, status, artifacts, history, starts, pausedUntil, held, work };
+  return {
+    format,
+    revision,
+    id,
+    contextId,
+    caller,
+    status,
+    artifacts,
+    history,
+    starts,
+    pausedUntil,
+    held,
+    work,
+    skill,
+    createdAt,
+    trail,
+    retry,
+    turns,
+  };
 }
 
 /** The next revision of a task, to be changed before it is stored. It is not `undelivered`. */

@@ -1,24 +1,17 @@
 import type { TaskState } from "../../client/task-state.js";
-import { fromPlainJson, toPlainJson } from "../../core/plain-json.js";
 import { isFinal } from "../../protocols/a2a/model.js";
 import { type FairPlace, FairQueue, type KeepLimits } from "./fair-queue.js";
 import { Fifo, type FifoNode } from "./fifo.js";
-import { TaskConversations } from "./memory-conversations.js";
-import { Packer, shortKey } from "./packer.js";
+import { shortKey } from "./packer.js";
+import { noTasks, PagePicker, type SearchMatches, type StateCounts, type TaskSearch, totalOf } from "./search.js";
 import {
   changedAt,
-  checkFormat,
-  DAY,
-  FORMAT,
-  isRunnable,
   type ListPlace,
   newestFirst,
   ownerOf,
-  revise,
   type StoredTask,
   type StoreQuery,
   type TaskMatches,
-  type TaskStore,
 } from "./store.js";
 
 /** What tasks are looked up by, and where the task itself is. */
@@ -27,6 +20,7 @@ export interface IndexEntry<Body> extends ListPlace {
   owner: string;
   contextId: string;
   messageId: string;
+  skill: string | undefined;
   /** Its end has yet to be delivered, and until then it is not evicted. */
   undelivered: boolean;
   body: Body;
@@ -47,6 +41,7 @@ export function entryOf<Body>(task: StoredTask, body: Body): IndexEntry<Body> {
     owner: ownerOf(task),
     contextId,
     messageId,
+    skill: task.skill,
     undelivered: task.undelivered === true,
     body,
     endedNode: undefined,
@@ -59,6 +54,7 @@ export class TaskIndex<Body> {
   readonly #entries = new Map<string, IndexEntry<Body>>();
   readonly #owners = new Map<string, Map<string, IndexEntry<Body>>>();
   readonly #ended = new Fifo<IndexEntry<Body>>();
+  readonly #counts = noTasks();
   readonly #kept: FairQueue<IndexEntry<Body>>;
 
   /** `limits` are for the tasks that have ended. */
@@ -76,6 +72,8 @@ export class TaskIndex<Body> {
     entry.contextId &&= shortKey(entry.contextId);
     const old = this.#entries.get(entry.id);
     if (old && (old.endedNode || old.owner !== entry.owner || old.messageId !== entry.messageId)) this.delete(old);
+    else if (old) this.#counts[old.state]--;
+    this.#counts[entry.state]++;
     this.#entries.set(entry.id, entry);
     const owned = this.#owners.get(entry.owner);
     if (owned) owned.set(entry.messageId, entry);
@@ -88,6 +86,7 @@ export class TaskIndex<Body> {
 
   delete(entry: IndexEntry<Body>): void {
     this.#entries.delete(entry.id);
+    this.#counts[entry.state]--;
     if (entry.endedNode) this.#ended.remove(entry.endedNode);
     if (entry.keptPlace) this.#kept.remove(entry.keptPlace);
     const owned = this.#owners.get(entry.owner);
@@ -116,76 +115,27 @@ export class TaskIndex<Body> {
     return [...this.#entries.values()].filter((entry) => entry.undelivered);
   }
 
-  list(owner: string, { contextId, state, after = 0, cursor, limit }: StoreQuery): TaskMatches {
-    const context = contextId && shortKey(contextId);
-    const found: ListPlace[] = [];
-    let total = 0;
-    for (const entry of this.#owners.get(owner)?.values() ?? []) {
-      if (entry.at < after || (state && entry.state !== state) || (context && entry.contextId !== context)) continue;
-      total++;
-      if (!cursor || newestFirst(cursor, entry) < 0) found.push(entry);
-    }
-    const page = found.reverse().sort(newestFirst).slice(0, limit);
-    return { places: page.map(({ at, id }) => ({ at, id })), total };
+  list(owner: string, { state, ...query }: StoreQuery): TaskMatches {
+    const states = state && [state];
+    const { places, counts } = this.search({ ...query, contextId: query.contextId || undefined, owner, states });
+    return { places, total: totalOf(counts, states) };
   }
-}
 
-const REMEMBERED = 50_000;
+  search({ owner, contextId, skill, states, after = 0, before = Infinity, cursor, limit }: TaskSearch): SearchMatches {
+    const context = contextId && shortKey(contextId);
+    const picker = new PagePicker(newestFirst, cursor, limit);
+    const counts = noTasks();
+    for (const entry of (owner === undefined ? this.#entries : this.#owners.get(owner))?.values() ?? []) {
+      if (entry.at < after || entry.at >= before) continue;
+      if ((context !== undefined && entry.contextId !== context) || (skill !== undefined && entry.skill !== skill))
+        continue;
+      counts[entry.state]++;
+      if (!states || states.includes(entry.state)) picker.offer(entry);
+    }
+    return { places: picker.page(), counts };
+  }
 
-/** A task as the server needs it. One that the application saved itself may be a bare A2A task. */
-function completeTask(task: StoredTask): StoredTask {
-  checkFormat(task.format, `Task ${task.id}`);
-  if (task.revision !== undefined) return task;
-  const { id, contextId = id, status, artifacts = [], history = [] } = task;
-  const starts = status.state === "working" ? 1 : undefined;
-  return { ...task, format: FORMAT, revision: 0, contextId, artifacts, history, starts };
-}
-
-/** A store with all its members. */
-export interface CompleteStore extends Required<Omit<TaskStore, "unfinished" | "eachUnfinished" | "maxPausedBytes">> {
-  unfinished(): AsyncIterable<StoredTask>;
-}
-
-/** `store` with every member that it leaves out kept in memory. It is given plain JSON, with no `bigint`. */
-export function completeStore(store: TaskStore): CompleteStore {
-  const index = new TaskIndex<undefined>({ maxCount: REMEMBERED });
-  const conversations = new TaskConversations(new Packer());
-  const durable = store.durable ?? true;
-  const read = (task: StoredTask) => completeTask(fromPlainJson(task));
-  const write = (task: StoredTask) => store.save(toPlainJson(task));
-  const save: TaskStore["save"] = async (task) => {
-    await write(task);
-    // A paused task in a durable store carries its conversation with it.
-    if (!store.conversations) conversations.keepFor(task, durable ? isRunnable(task) : !isFinal(task.status.state));
-    if (store.list && store.findByMessage) return;
-    index.put(entryOf(task, undefined));
-    while (index.evict(Date.now() - DAY));
-  };
-  return {
-    get: async (id) => {
-      const task = await store.get(id);
-      return task ? read(task) : undefined;
-    },
-    save: store.list && store.findByMessage && store.conversations ? write : save,
-    list: store.list?.bind(store) ?? (async (owner, query) => index.list(owner, query)),
-    findByMessage: store.findByMessage?.bind(store) ?? (async (owner, id) => index.findByMessage(owner, id)),
-    async *unfinished() {
-      for await (const task of store.eachUnfinished?.() ?? (await store.unfinished?.()) ?? []) yield read(task);
-    },
-    undelivered: async () => (await store.undelivered?.()) ?? [],
-    unnotified: async () => (await store.unnotified?.()) ?? [],
-    async markDelivered(id) {
-      if (store.markDelivered) {
-        const entry = index.get(id);
-        if (entry) index.put({ ...entry, undelivered: false });
-        return store.markDelivered(id);
-      }
-      const task = await this.get(id);
-      if (task?.undelivered) await this.save({ ...revise(task), push: task.push });
-    },
-    conversations: store.conversations ?? conversations,
-    durable,
-    open: async () => store.open?.(),
-    close: async () => store.close?.(),
-  };
+  counts(): StateCounts {
+    return { ...this.#counts };
+  }
 }

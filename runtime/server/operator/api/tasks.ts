@@ -94,7 +94,10 @@ export const TASKS: ApiArea = {
       method: "GET",
       path: "/inbox",
       summary: "The approvals and questions that tasks wait for, oldest first. A page has `limit` tasks.",
-      parameters: page,
+      parameters: {
+        kind: oneOf(["approval", "question"], "A task that waits for both counts as an approval."),
+        ...page,
+      },
       reply: ref("Inbox"),
     },
     cancelTask: {
@@ -142,8 +145,16 @@ export const TASKS: ApiArea = {
       parameters: { caller: text("Only those of this caller's data."), limit: page.limit },
       reply: object({ deletions: listOf(ref("Deletion")) }),
     },
+    listActions: {
+      method: "GET",
+      path: "/actions",
+      summary: "The latest actions that belong to no task, newest first.",
+      parameters: { limit: page.limit },
+      reply: object({ actions: listOf(ref("LoggedAction")) }),
+    },
   },
   schemas: {
+    LoggedAction: object({ at: time(), by: text(), action: text(), subject: text("The tool or the peer.") }),
     TaskState: oneOf(TASK_STATES),
     StateCounts: object(Object.fromEntries(TASK_STATES.map((state) => [state, count()])), "Tasks by state."),
     Summary: object({
@@ -207,6 +218,7 @@ export const TASKS: ApiArea = {
         prompt: text(),
         "caller?": text(),
         "skill?": text(),
+        "preview?": summaryFields.preview,
         since: time(),
         expiresAt: time("When the task fails for want of an answer."),
         "tool?": text("The tool that is to run, or that asks."),

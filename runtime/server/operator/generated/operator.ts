@@ -75,6 +75,12 @@ export interface OperatorClient extends nexus.Client {
    */
   listDeletions: nexus.HttpMethod<ListDeletionsInput | undefined, ListDeletionsOutput, ListDeletionsErrors>;
   /**
+   * The latest actions that belong to no task, newest first.
+   *
+   * Calls `GET /actions`. Marked read-only.
+   */
+  listActions: nexus.HttpMethod<ListActionsInput | undefined, ListActionsOutput, ListActionsErrors>;
+  /**
    * How each peer stands, as far as this node knows. It contacts none of them.
    *
    * Calls `GET /peers`. Marked read-only.
@@ -217,6 +223,8 @@ export type DeleteTaskErrors = {
 };
 
 export type GetInboxInput = {
+  /** A task that waits for both counts as an approval. */
+  kind?: "approval" | "question" | undefined;
   /**
    * The size of a page. Default: 50.
    * @integer
@@ -309,6 +317,25 @@ export type ListDeletionsOutput = {
 
 /** The body of each failure, by status. */
 export type ListDeletionsErrors = {
+  default: Refusal;
+};
+
+export type ListActionsInput = {
+  /**
+   * The size of a page. Default: 50.
+   * @integer
+   * @minimum 1
+   * @maximum 200
+   */
+  limit?: number | undefined;
+};
+
+export type ListActionsOutput = {
+  actions: LoggedAction[];
+};
+
+/** The body of each failure, by status. */
+export type ListActionsErrors = {
   default: Refusal;
 };
 
@@ -496,6 +523,8 @@ export type InboxItem = {
   prompt: string;
   caller?: string;
   skill?: string;
+  /** The start of the request, on one line. */
+  preview?: string;
   /** @format date-time */
   since: string;
   /**
@@ -530,6 +559,15 @@ export type ItemAnswer = {
   reason?: string | undefined;
   /** Required for a question, whose `schema` it must fit, and for a sign-in. */
   answer?: unknown;
+};
+
+export type LoggedAction = {
+  /** @format date-time */
+  at: string;
+  by: string;
+  action: string;
+  /** The tool or the peer. */
+  subject: string;
 };
 
 /** What the caller said, or was told. */
@@ -1030,11 +1068,12 @@ export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.par
     {"name":"deleteTasks","method":"deleteTasks","title":"Cancels and deletes a conversation with its tasks, or with only \`caller\` all of that caller's data.","input":{"type":"object","properties":{"caller":{"type":"string","minLength":1,"description":"A caller's id."},"contextId":{"type":"string","minLength":1,"description":"A conversation of \`caller\`. A server with no \`auth\` has no callers to name."}},"additionalProperties":false},"output":{"$ref":"#/$defs/Deletion"},"http":{"method":"DELETE","path":"/tasks","parameters":[{"name":"caller","in":"query"},{"name":"contextId","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"getTask","method":"getTask","title":"One task, with its timeline.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskDetail"},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/tasks/{id}","parameters":[{"name":"id","in":"path"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"deleteTask","method":"deleteTask","title":"Cancels and deletes a task, and erases its turns from its conversation.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/Deletion"},"http":{"method":"DELETE","path":"/tasks/{id}","parameters":[{"name":"id","in":"path"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
-    {"name":"getInbox","method":"getInbox","title":"The approvals and questions that tasks wait for, oldest first. A page has \`limit\` tasks.","input":{"type":"object","properties":{"limit":{"type":"integer","minimum":1,"maximum":200,"description":"The size of a page. Default: 50."},"cursor":{"type":"string","description":"The \`nextCursor\` of the page before."}},"additionalProperties":false},"output":{"$ref":"#/$defs/Inbox"},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/inbox","parameters":[{"name":"limit","in":"query"},{"name":"cursor","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"getInbox","method":"getInbox","title":"The approvals and questions that tasks wait for, oldest first. A page has \`limit\` tasks.","input":{"type":"object","properties":{"kind":{"type":"string","enum":["approval","question"],"description":"A task that waits for both counts as an approval."},"limit":{"type":"integer","minimum":1,"maximum":200,"description":"The size of a page. Default: 50."},"cursor":{"type":"string","description":"The \`nextCursor\` of the page before."}},"additionalProperties":false},"output":{"$ref":"#/$defs/Inbox"},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/inbox","parameters":[{"name":"kind","in":"query"},{"name":"limit","in":"query"},{"name":"cursor","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"cancelTask","method":"cancelTask","title":"Cancels a task that has not ended.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."},"body":{"type":"object","properties":{"reason":{"type":"string","description":"Why, for the task's timeline.","maxLength":2000}},"required":[],"additionalProperties":false}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskSummary"},"http":{"method":"POST","path":"/tasks/{id}/cancel","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"retryTask","method":"retryTask","title":"Queues a failed task again, to go on from where it stopped.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."},"body":{"type":"object","properties":{"force":{"type":"boolean","description":"Retries a task whose \`retry\` is \`unsafe\`."},"reason":{"type":"string","description":"Why, for the task's timeline.","maxLength":2000}},"required":[],"additionalProperties":false}},"required":["id"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskSummary"},"http":{"method":"POST","path":"/tasks/{id}/retry","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"answerTask","method":"answerTask","title":"Approves, denies or answers items of one task, and queues it. A 409 says who answered first.","input":{"type":"object","properties":{"id":{"type":"string","description":"The task's id."},"body":{"type":"object","properties":{"answers":{"type":"array","items":{"$ref":"#/$defs/ItemAnswer"},"minItems":1}},"required":["answers"],"additionalProperties":false}},"required":["id","body"],"additionalProperties":false},"output":{"$ref":"#/$defs/TaskSummary"},"http":{"method":"POST","path":"/tasks/{id}/answers","parameters":[{"name":"id","in":"path"}],"body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"listDeletions","method":"listDeletions","title":"The latest deletions, newest first.","input":{"type":"object","properties":{"caller":{"type":"string","description":"Only those of this caller's data."},"limit":{"type":"integer","minimum":1,"maximum":200,"description":"The size of a page. Default: 50."}},"additionalProperties":false},"output":{"type":"object","properties":{"deletions":{"type":"array","items":{"$ref":"#/$defs/Deletion"}}},"required":["deletions"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/deletions","parameters":[{"name":"caller","in":"query"},{"name":"limit","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
+    {"name":"listActions","method":"listActions","title":"The latest actions that belong to no task, newest first.","input":{"type":"object","properties":{"limit":{"type":"integer","minimum":1,"maximum":200,"description":"The size of a page. Default: 50."}},"additionalProperties":false},"output":{"type":"object","properties":{"actions":{"type":"array","items":{"$ref":"#/$defs/LoggedAction"}}},"required":["actions"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/actions","parameters":[{"name":"limit","in":"query"}],"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"listPeers","method":"listPeers","title":"How each peer stands, as far as this node knows. It contacts none of them.","input":{"type":"object","properties":{},"additionalProperties":false},"output":{"type":"object","properties":{"peers":{"type":"array","items":{"$ref":"#/$defs/Peer"}}},"required":["peers"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/peers","accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"checkPeer","method":"checkPeer","title":"Contacts a peer by a request that changes nothing, or connects to one that was down.","input":{"type":"object","properties":{"body":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"],"additionalProperties":false}},"required":["body"],"additionalProperties":false},"output":{"$ref":"#/$defs/Peer"},"http":{"method":"POST","path":"/peers/check","body":{"mediaType":"application/json"},"accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
     {"name":"listTargets","method":"listTargets","title":"The served agent's skills and the peers' tools that this operator can try.","input":{"type":"object","properties":{},"additionalProperties":false},"output":{"type":"object","properties":{"targets":{"type":"array","items":{"$ref":"#/$defs/TargetSummary"}}},"required":["targets"],"additionalProperties":false},"annotations":{"readOnlyHint":true},"http":{"method":"GET","path":"/targets","accept":"application/json","errors":{"default":{"$ref":"#/$defs/Refusal"}}}},
@@ -1049,8 +1088,9 @@ export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.par
     "Deletion": {"type":"object","properties":{"at":{"type":"string","format":"date-time"},"by":{"type":"string"},"what":{"type":"string","enum":["task","conversation","caller"]},"taskId":{"type":"string"},"callerDigest":{"type":"string","description":"The SHA-256 of the caller's id, in hex."},"tasks":{"type":"integer","minimum":0,"description":"How many tasks were deleted."}},"required":["at","by","what","tasks"],"additionalProperties":false,"description":"Who deleted what. It holds nothing that was deleted."},
     "FailureEntry": {"type":"object","properties":{"type":{"type":"string","const":"failure"},"at":{"type":"string","format":"date-time"},"error":{"$ref":"#/$defs/TaskFailure"}},"required":["type","error"],"additionalProperties":false,"description":"Why a run failed."},
     "Inbox": {"type":"object","properties":{"items":{"type":"array","items":{"$ref":"#/$defs/InboxItem"}},"total":{"type":"integer","minimum":0,"description":"The tasks that wait."},"nextCursor":{"type":"string","description":"Absent on the last page."}},"required":["items","total"],"additionalProperties":false},
-    "InboxItem": {"type":"object","properties":{"id":{"type":"string","description":"Names this one pause, so that an answer cannot be taken for a later one."},"taskId":{"type":"string"},"kind":{"type":"string","enum":["approval","question","auth"]},"prompt":{"type":"string"},"caller":{"type":"string"},"skill":{"type":"string"},"since":{"type":"string","format":"date-time"},"expiresAt":{"type":"string","format":"date-time","description":"When the task fails for want of an answer."},"tool":{"type":"string","description":"The tool that is to run, or that asks."},"args":{},"inputSchema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of \`args\`."},"schema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of the answer to a question."},"data":{"description":"What came with a question."},"url":{"type":"string","description":"Where to sign in."}},"required":["id","taskId","kind","prompt","since","expiresAt"],"additionalProperties":false,"description":"An approval or a question that a task waits for."},
+    "InboxItem": {"type":"object","properties":{"id":{"type":"string","description":"Names this one pause, so that an answer cannot be taken for a later one."},"taskId":{"type":"string"},"kind":{"type":"string","enum":["approval","question","auth"]},"prompt":{"type":"string"},"caller":{"type":"string"},"skill":{"type":"string"},"preview":{"type":"string","description":"The start of the request, on one line."},"since":{"type":"string","format":"date-time"},"expiresAt":{"type":"string","format":"date-time","description":"When the task fails for want of an answer."},"tool":{"type":"string","description":"The tool that is to run, or that asks."},"args":{},"inputSchema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of \`args\`."},"schema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of the answer to a question."},"data":{"description":"What came with a question."},"url":{"type":"string","description":"Where to sign in."}},"required":["id","taskId","kind","prompt","since","expiresAt"],"additionalProperties":false,"description":"An approval or a question that a task waits for."},
     "ItemAnswer": {"type":"object","properties":{"id":{"type":"string","description":"The item's id."},"approved":{"type":"boolean","description":"Required for an approval."},"args":{"type":"object","additionalProperties":true,"description":"With \`approved: true\`, the arguments to run with. They must fit \`inputSchema\`."},"reason":{"type":"string","description":"Why. That of a denial is told to the model, or to the caller.","maxLength":2000},"answer":{"description":"Required for a question, whose \`schema\` it must fit, and for a sign-in."}},"required":["id"],"additionalProperties":false},
+    "LoggedAction": {"type":"object","properties":{"at":{"type":"string","format":"date-time"},"by":{"type":"string"},"action":{"type":"string"},"subject":{"type":"string","description":"The tool or the peer."}},"required":["at","by","action","subject"],"additionalProperties":false},
     "MessageEntry": {"type":"object","properties":{"type":{"type":"string","const":"message"},"at":{"type":"string","format":"date-time"},"role":{"type":"string","enum":["user","agent"]},"parts":{"type":"array","items":{"$ref":"#/$defs/ShownPart"}}},"required":["type","role","parts"],"additionalProperties":false,"description":"What the caller said, or was told."},
     "ModelEntry": {"type":"object","properties":{"type":{"type":"string","const":"model"},"at":{"type":"string","format":"date-time"},"text":{"type":"string"},"model":{"type":"string"},"ms":{"type":"integer","minimum":0},"usage":{"$ref":"#/$defs/TokenUsage"}},"required":["type","text"],"additionalProperties":false,"description":"One turn of the model, which began at \`at\`."},
     "Peer": {"type":"object","properties":{"name":{"type":"string"},"protocol":{"$ref":"#/$defs/PeerProtocol"},"address":{"type":"string","description":"Its URL without credentials or query, its file, or its program."},"state":{"type":"string","enum":["connected","failed","disabled"]},"tools":{"type":"integer","minimum":0,"description":"How many tools the toolkit has of it."},"lastError":{"type":"object","properties":{"message":{"type":"string"},"at":{"type":"string","format":"date-time"}},"required":["message","at"],"additionalProperties":false,"description":"Kept after it has recovered."},"checkedAt":{"type":"string","format":"date-time","description":"When it was last connected to or checked."},"warnings":{"type":"array","items":{"type":"string"},"description":"What of it was left out, and why."}},"required":["name","protocol","address","state","tools","warnings"],"additionalProperties":false},
@@ -1082,4 +1122,4 @@ export const contract: nexus.Contract<OperatorClient> = /* @__PURE__ */ JSON.par
     "WaitingCall": {"type":"object","properties":{"id":{"type":"string"},"kind":{"type":"string","enum":["approval","question","auth"]},"prompt":{"type":"string"},"caller":{"type":"string"},"since":{"type":"string","format":"date-time"},"expiresAt":{"type":"string","format":"date-time","description":"When the call fails for want of an answer."},"tool":{"type":"string"},"args":{},"inputSchema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of \`args\`."},"schema":{"type":"object","additionalProperties":true,"description":"The JSON Schema of the answer to a question."},"data":{"description":"What came with a question."},"url":{"type":"string","description":"Where to sign in."}},"required":["id","kind","prompt","since","expiresAt","tool"],"additionalProperties":false,"description":"An approval or a question of a call that belongs to no task."}
   }
 }`);
-// Digest: 6cda1c3beed10d71
+// Digest: 87ba2a588f208702

@@ -1,29 +1,27 @@
-import { TASK_STATES } from "../../../client/task-state.js";
 import { type AbortError, ConfigError } from "../../../core/errors.js";
 import { parseJson, stringifyJson, tryJson } from "../../../core/json.js";
 import { heapFor, SMALL_BYTES, weigh } from "../../../core/memory.js";
 import { Pool, Reservation } from "../../../core/reservation.js";
 import { Scope } from "../../../core/scope.js";
 import { applyUpdate, isFinal, type TaskUpdate } from "../../../protocols/a2a/model.js";
-import { checkpointOf } from "../../checkpoint.js";
+import { skillOf } from "../../checkpoint.js";
 import { type Backend, type BackendConfig, type Lease, persist, type TaskWatcher, tooMany } from "../backend.js";
 import { noticeOf } from "../push-state.js";
 import {
   changedAt,
   checkFormat,
   conversationKey,
-  type ListPlace,
   messageKey,
-  newestFirst,
-  ownedKey,
   ownerOf,
   type StoredTask,
   type StoreQuery,
   type TaskMatches,
 } from "../store.js";
+import { RedisAdmin } from "./admin.js";
 import { loadLibraries, RedisConnection, type RedisTarget } from "./connection.js";
 import { type JobDisposition, JobQueue } from "./job-queue.js";
 import { RedisLease } from "./lease.js";
+import { listPlaces, skillWord } from "./lists.js";
 import { RedisPushStore } from "./push.js";
 import type { Retention } from "./retention.js";
 import type { ScriptReplies, TaskRow } from "./scripts.js";
@@ -32,10 +30,6 @@ import { Watches } from "./watches.js";
 
 /** How long after an end its own node, if it is not calling `onTask`, must have missed that it stored it. */
 const OVERDUE_MS = 10_000;
-
-/** A skill's name as one word, which is how scripts take it. Empty for no skill. */
-const skillWord = (name: string | undefined) =>
-  name === undefined ? "" : `skill:${Buffer.from(name).toString("hex")}`;
 
 function nameNeeded(why: "other" | "running"): ConfigError {
   const found = why === "running" ? "is running on" : "has, in another program or version, used";
@@ -54,26 +48,6 @@ function taskOf([json, revision, starts]: [...TaskRow, ...unknown[]]): StoredTas
 function phaseOf({ status, pausedUntil }: StoredTask): "ended" | "runnable" | "paused" {
   if (isFinal(status.state)) return "ended";
   return pausedUntil === undefined ? "runnable" : "paused";
-}
-
-/** A caller's tasks. Redis keeps one list for each state, and gives the head of each. */
-async function listPlaces(
-  connection: RedisConnection,
-  owner: string,
-  query: StoreQuery,
-  maxAge: number,
-): Promise<TaskMatches> {
-  const { contextId, state, after = 0, cursor, limit } = query;
-  const states = (state ? [state] : TASK_STATES).flatMap((one) => [one, Number(isFinal(one))]);
-  const [total, lists] = await (contextId
-    ? connection.run("listByContext", ownedKey(owner, contextId), after, state ?? "")
-    : connection.run("listByState", owner, after, cursor?.at ?? "+inf", limit, Date.now() - maxAge, ...states));
-  const places: ListPlace[] = [];
-  for (const list of lists) {
-    for (let i = 0; i < list.length; i += 2) places.push({ id: list[i] as string, at: Number(list[i + 1]) });
-  }
-  const later = cursor ? places.filter((place) => newestFirst(cursor, place) < 0) : places;
-  return { places: later.sort(newestFirst).slice(0, limit), total };
 }
 
 /** One node among those that share their tasks through Redis. */
@@ -97,6 +71,7 @@ export class RedisBackend implements Backend {
   readonly #tokens = new WeakMap<StoredTask, string>();
   // These are there once `open` has resolved, and nothing but `close` is called before.
   push!: RedisPushStore;
+  admin!: RedisAdmin;
   #connection!: RedisConnection;
   #jobs!: JobQueue;
   #draining = false;
@@ -116,6 +91,7 @@ export class RedisBackend implements Backend {
     const { fingerprint } = this.#target;
     const libraries = await loadLibraries();
     this.#connection = new RedisConnection(libraries, this.#target, log);
+    this.admin = new RedisAdmin(this.#connection, this.#retention.task);
     this.push = new RedisPushStore(this.#connection, () => this.#jobs.steady);
     await this.#connection.open(
       (message) => this.#onMessage(message),
@@ -152,7 +128,7 @@ export class RedisBackend implements Backend {
       id,
       stringifyJson(push ? { ...task, push: undefined } : task),
       push ? stringifyJson(push) : "",
-      skillWord(checkpointOf(task).skill),
+      skillWord(skillOf(task)),
       ...keys,
       changedAt(task),
       watcher ? 1 : 0,
@@ -194,7 +170,7 @@ export class RedisBackend implements Backend {
     const notice = noticeOf(revision, last);
     const texts = [stringifyJson(next), stringifyJson(updates), notice ? stringifyJson(notice) : ""];
     const fields = [status.state, changedAt(next), phaseOf(next), starts, pausedUntil ?? 0, held ? 1 : 0];
-    const marks = [skillWord(checkpointOf(next).skill), next.undelivered ? 1 : 0];
+    const marks = [skillWord(skillOf(next)), next.undelivered ? 1 : 0];
     const expiries = [maxAge, maxAge + Math.ceil(Math.max(0, (pausedUntil ?? now) - now)), now - maxAge];
     const stored = (reply: ScriptReplies["replace"]) => {
       if (own) own.released = true;

@@ -20,7 +20,7 @@ export interface Retention {
   bytes: number;
 }
 
-/** Needs `prefix` and `call`. The rule is that of `FairQueue`. */
+/** Needs `prefix`, `call` and `LISTS`. The rule is that of `FairQueue`. */
 export const RETENTION = `
 local function countOut(name)
   local bytes, owner = string.match(call("HGET", prefix .. "kept", name) or "", "^(%d+) (.*)$")
@@ -34,17 +34,23 @@ local function countOut(name)
   end
 end
 
+-- Takes an ended task out of all that finds it.
+local function forget(id)
+  local state, owner, context, message, skill =
+    unpack(call("HMGET", prefix .. "task:" .. id, "state", "owner", "context", "message", "skill"))
+  if not state then return end
+  if call("GET", prefix .. "message:" .. message) == id then call("DEL", prefix .. "message:" .. message) end
+  call("ZREM", prefix .. "state:" .. state .. ":" .. owner, id)
+  call("ZREM", prefix .. "context:" .. context, id)
+  unlist(id, state, skill)
+end
+
 -- Deletes a task unless its end has yet to be delivered, or a conversation unless a task needs it. True if so.
 local function evict(name)
   local kind, id = string.match(name, "^(%a+):(.*)$")
   if kind == "task" then
     if call("HEXISTS", prefix .. "undelivered", id) == 1 then return end
-    local state, owner, context, message = unpack(call("HMGET", prefix .. name, "state", "owner", "context", "message"))
-    if state then
-      if call("GET", prefix .. "message:" .. message) == id then call("DEL", prefix .. "message:" .. message) end
-      call("ZREM", prefix .. "state:" .. state .. ":" .. owner, id)
-      call("ZREM", prefix .. "context:" .. context, id)
-    end
+    forget(id)
   else
     -- A fork has the id of its task.
     local tasks = call("ZRANGE", prefix .. "context:" .. id, 0, -1)

@@ -16,6 +16,7 @@
 //   chat:<id>, said:<id>  a conversation's version, state and size, and its messages
 
 import type { AdmissionLimit } from "../backend.js";
+import { ADMIN_SCRIPTS, type AdminReplies, LISTS } from "./admin-scripts.js";
 import { ADD_NOTICE, PUSH_SCRIPTS, type PushReplies } from "./push-scripts.js";
 import { RETENTION } from "./retention.js";
 import { SHARES } from "./shares.js";
@@ -25,6 +26,7 @@ local prefix, node = ARGV[1], ARGV[2]
 local call = redis.call
 
 ${SHARES}
+${LISTS}
 ${RETENTION}
 local function tell(nodes, id, seq, revision, updates)
   for other in string.gmatch(nodes or "", "%S+") do
@@ -57,6 +59,7 @@ call("SET", prefix .. "message:" .. message, id)
 recount(id, owner, "runnable", bytes)
 call("SADD", prefix .. "queued", id)
 call("ZADD", prefix .. "state:submitted:" .. owner, at, id)
+enlist(id, 1, "submitted", skill, at)
 listInContext(context, id, at, maxAge)
 return { "created", call("RPUSH", prefix .. "turns:" .. context, id) == 1 and enqueue(owner, at, id) or nil }
 `;
@@ -97,6 +100,8 @@ call("SREM", prefix .. "queued", id)
 if state ~= "working" then
   call("ZREM", prefix .. "state:" .. state .. ":" .. owner, id)
   call("ZADD", prefix .. "state:working:" .. owner, at, id)
+  unlist(id, state, skill)
+  enlist(id, revision, "working", skill, at)
 end
 if holder then
   call("DEL", prefix .. "log:" .. id)
@@ -123,8 +128,8 @@ const replace = `
 local id, next, token, json, updates, notice, state, at, phase, starts, pausedUntil, held, skill, undelivered, maxAge, keep,
   expired, bytes, maxBytes = unpack(ARGV, 3)
 local key = prefix .. "task:" .. id
-local revision, seq, last, was, wasPhase, owner, context, message, holder, watchers = unpack(call("HMGET", key,
-  "revision", "seq", "token", "state", "phase", "owner", "context", "message", "holder", "watchers"))
+local revision, seq, last, was, wasPhase, owner, context, message, holder, watchers, wasSkill = unpack(call("HMGET", key,
+  "revision", "seq", "token", "state", "phase", "owner", "context", "message", "holder", "watchers", "skill"))
 if revision == next and last == token then return { tonumber(seq) } end
 if not revision or revision + 1 ~= tonumber(next) then return nil end
 seq = seq + 1
@@ -142,13 +147,22 @@ local listed = prefix .. "state:" .. state .. ":" .. owner
 call("ZREM", prefix .. "state:" .. was .. ":" .. owner, id)
 call("ZADD", listed, at, id)
 listInContext(context, id, at, keep)
-if wasPhase == "paused" then
+unlist(id, was, wasSkill)
+enlist(id, next, state, skill, at, phase == "ended" and maxAge, expired)
+if wasPhase == "ended" then
+  call("PERSIST", key)
+  call("PERSIST", prefix .. "message:" .. message)
+  call("HDEL", prefix .. "undelivered", id)
+  countOut("task:" .. id)
+elseif wasPhase == "paused" then
+  leaveInbox(id)
   call("ZREM", prefix .. "paused", id)
   call("SREM", prefix .. "held", id)
 end
 if phase == "paused" then
   call("ZADD", prefix .. "paused", pausedUntil, id)
   if held == "1" then call("SADD", prefix .. "held", id) end
+  enterInbox(id, state, held == "1", at)
 elseif phase == "ended" then
   if undelivered == "1" or call("EXISTS", prefix .. "offer:onTask") == 1 then
     call("HSET", prefix .. "undelivered", id, undelivered == "1" and node or "")
@@ -223,19 +237,6 @@ if holder and call("PUBSUB", "NUMSUB", prefix .. "node:" .. holder)[2] > 0 then 
 call("HSET", key, "fingerprint", ARGV[3], "node", node)
 `;
 
-const listByState = `
-local owner, after, before, limit, expired = unpack(ARGV, 3)
-local total, found = 0, {}
-for i = 8, #ARGV, 2 do
-  local key = prefix .. "state:" .. ARGV[i] .. ":" .. owner
-  local from = ARGV[i + 1] == "1" and tonumber(expired) > tonumber(after) and expired or after
-  total = total + call("ZCOUNT", key, from, "+inf")
-  local count = limit + call("ZCOUNT", key, before, before)
-  found[#found + 1] = call("ZREVRANGEBYSCORE", key, before, from, "WITHSCORES", "LIMIT", 0, count)
-end
-return { total, found }
-`;
-
 const listByContext = `
 local context, after, state = unpack(ARGV, 3)
 local listed, found = call("ZRANGEBYSCORE", prefix .. "context:" .. context, after, "+inf", "WITHSCORES"), {}
@@ -285,7 +286,7 @@ if last == token then return 1 end
 if (version or "0") ~= base then return 0 end
 weight = (held or 0) + weight
 if weight > tonumber(maxWeight) then return { weight } end
-call("HSET", chat, "version", base + 1, "state", state, "token", token, "weight", weight)
+call("HSET", chat, "version", base + 1, "state", state, "token", token, "weight", weight, "owner", owner)
 if messages ~= "[]" then call("HSET", chat, "save:" .. call("RPUSH", said, messages), token) end
 call("PEXPIRE", chat, maxAge)
 call("PEXPIRE", said, maxAge)
@@ -305,20 +306,20 @@ const BODIES = {
   delivered,
   offered,
   occupy,
-  listByState,
   listByContext,
   paused,
   beat,
   loadChat,
   saveChat,
   ...PUSH_SCRIPTS,
+  ...ADMIN_SCRIPTS,
 };
 
 /** A task's JSON, revision and starts. */
 export type TaskRow = [json: string, revision: string, starts: string];
 
 /** What each script answers. `null` from a write means that a later revision is stored. */
-export interface ScriptReplies extends PushReplies {
+export interface ScriptReplies extends PushReplies, AdminReplies {
   create: ["known", string] | [AdmissionLimit] | ["created", jobs?: string];
   read: [...TaskRow, seq: string, log: string[]] | null;
   claim: TaskRow | [bytes: number, owner: string] | "gone" | "held" | "unfit";
@@ -330,8 +331,7 @@ export interface ScriptReplies extends PushReplies {
   delivered: null;
   offered: 0 | 1;
   occupy: "other" | "running" | null;
-  listByState: [total: number, idsAndTimes: string[][]];
-  listByContext: ScriptReplies["listByState"];
+  listByContext: [total: number, idsAndTimes: string[][]];
   paused: string[];
   beat: string[];
   loadChat: [version: string, state: string, saves: string[], from: number, token: string] | null;
