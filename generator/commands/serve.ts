@@ -4,6 +4,7 @@ import { findConfig } from "../../runtime/config/find.js";
 import { loadConfig, type PeerConfig } from "../../runtime/config/load.js";
 import { ConfigError } from "../../runtime/core/errors.js";
 import { expand } from "../../runtime/core/expand.js";
+import { asObject } from "../../runtime/core/json.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { TOOL_MODES } from "../../runtime/core/tool.js";
 import { createToolkit, type Toolkit } from "../../runtime/entries/toolkit.js";
@@ -110,7 +111,8 @@ async function overHttp(toolkit: Toolkit, { addr: given, toolMode, withConsole }
   if (mcp) say(`  MCP  ${server.url}/mcp`);
   if (serve?.operator) say(`  Operator  ${server.url}/operator/`);
   if (server.link) say(consoleLine(server.link));
-  else if (!serve?.operator && !a2a?.delegateApprovals) warnOfApprovals(toolkit, '--console, or "serve.operator"');
+  else if (!serve?.operator && !a2a?.delegateApprovals && !asObject(serve?.chat).delegateApprovals)
+    warnOfApprovals(toolkit, '--console, or "serve.operator"');
   await signal;
   note("Stopping: running work may finish first. A second signal ends it now.");
   await server.stop();

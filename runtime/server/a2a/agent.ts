@@ -13,6 +13,7 @@ import { allowOnly, firstOf, type RouteMatcher } from "../http/routes.js";
 import type { A2AProfile } from "../options.js";
 import type { ServerSettings } from "../settings.js";
 import { jsonRpcEndpoint } from "./json-rpc.js";
+import { checkMediaTypes } from "./operations.js";
 import { pushTransport } from "./push.js";
 import { restRoutes } from "./rest.js";
 import { ServedCards } from "./served-cards.js";
@@ -60,7 +61,10 @@ export function openAgent(
     if (path === "/") return method === "POST" ? rpc : allowOnly(["POST"]);
     return cards.routes(method, path) ?? rest(method, path);
   };
-  const routes = settings.chat ? firstOf([chatRoutes(agent), settings.onlyChat ? undefined : own]) : own;
+  const chat =
+    settings.chat &&
+    chatRoutes({ ...agent, checkPrompt: mediaTypes && ((prompt) => checkMediaTypes(prompt, mediaTypes)) });
+  const routes = chat ? firstOf([chat, settings.onlyChat ? undefined : own]) : own;
   const loaded = Promise.all([cards.signer, push?.client]);
   loaded.catch(() => {});
   return { service, loaded, routes };

@@ -1,19 +1,19 @@
 // Answers the requests of `routes.ts`. It is loaded by the first of them.
 
 import { isObject, type JsonObject, stringifyJson } from "../../core/json.js";
-import { checkMediaTypes, type ServedAgent } from "../a2a/operations.js";
 import { isAnonymous, type RoutedExchange, sendJson } from "../http/exchange.js";
 import { AgUiRun, readRunInput } from "./ag-ui.js";
 import { readUiRequest, UiMessageStream, uiMessages } from "./ai-sdk.js";
 import { Chat, type ChatInput } from "./chat.js";
 import { badRequest, readId, readMessages } from "./input.js";
+import type { ChatAgent } from "./routes.js";
 import { type ChatProtocol, streamReply } from "./stream.js";
 
 /** The length of the random id that `useChat` makes. */
 const RANDOM_ID_LENGTH = 16;
 const NOTHING_NEW: ChatInput = { prompt: undefined, regenerate: false, approvals: new Map() };
 
-function openChat({ service }: ServedAgent, exchange: RoutedExchange, given: unknown, streams = false): Chat {
+function openChat({ service }: ChatAgent, exchange: RoutedExchange, given: unknown, streams = false): Chat {
   const { caller, scope, load, request } = exchange;
   const id = readId(given, "A chat's id");
   if (isAnonymous(exchange) && id.length < RANDOM_ID_LENGTH) {
@@ -25,24 +25,24 @@ function openChat({ service }: ServedAgent, exchange: RoutedExchange, given: unk
   return new Chat(id, service, { caller, scope, room: load.room(exchange, streams), headers: request.headers });
 }
 
-async function readBody({ bodies }: ServedAgent, exchange: RoutedExchange): Promise<JsonObject> {
+async function readBody({ bodies }: ChatAgent, exchange: RoutedExchange): Promise<JsonObject> {
   const body = await bodies.readJson(exchange);
   if (!isObject(body)) throw badRequest("The request must be a JSON object.");
   return body;
 }
 
-function take({ mediaTypes }: ServedAgent, chat: Chat, input: ChatInput): Promise<string | undefined> {
-  if (mediaTypes && input.prompt) checkMediaTypes(input.prompt, mediaTypes);
+function take({ checkPrompt }: ChatAgent, chat: Chat, input: ChatInput): Promise<string | undefined> {
+  if (input.prompt) checkPrompt?.(input.prompt);
   return chat.take(input);
 }
 
-function streamUi(agent: ServedAgent, exchange: RoutedExchange, ui: ChatProtocol, chat: Chat, taskId: string) {
+function streamUi(agent: ChatAgent, exchange: RoutedExchange, ui: ChatProtocol, chat: Chat, taskId: string) {
   exchange.response.setHeader("x-vercel-ai-ui-message-stream", "v1");
   return streamReply(exchange, agent.heartbeat, ui, chat, taskId);
 }
 
 /** `POST /chat`: a message, approvals, or a regeneration. */
-export async function send(agent: ServedAgent, exchange: RoutedExchange): Promise<void> {
+export async function send(agent: ChatAgent, exchange: RoutedExchange): Promise<void> {
   const body = await readBody(agent, exchange);
   // The AI SDK's guide to stored chats has the page send only its last message.
   const messages = readMessages(body.messages ?? (body.message && [body.message]));
@@ -54,7 +54,7 @@ export async function send(agent: ServedAgent, exchange: RoutedExchange): Promis
 }
 
 /** `GET /chat/:id/stream`: the last reply from its start. One that has ended is sent too, as its end may have been missed. */
-export async function stream(agent: ServedAgent, exchange: RoutedExchange, id?: string): Promise<void> {
+export async function stream(agent: ChatAgent, exchange: RoutedExchange, id?: string): Promise<void> {
   const chat = openChat(agent, exchange, id, true);
   const taskId = await chat.take(NOTHING_NEW);
   if (taskId) return streamUi(agent, exchange, new UiMessageStream(), chat, taskId);
@@ -62,19 +62,19 @@ export async function stream(agent: ServedAgent, exchange: RoutedExchange, id?: 
 }
 
 /** `GET /chat/:id/messages`. */
-export async function messages(agent: ServedAgent, exchange: RoutedExchange, id?: string): Promise<void> {
+export async function messages(agent: ChatAgent, exchange: RoutedExchange, id?: string): Promise<void> {
   const replies = await openChat(agent, exchange, id).replies();
   sendJson(exchange, 200, stringifyJson(replies.flatMap(uiMessages)), { "cache-control": "no-store" });
 }
 
 /** `POST /chat/:id/stop`. */
-export async function stop(agent: ServedAgent, exchange: RoutedExchange, id?: string): Promise<void> {
+export async function stop(agent: ChatAgent, exchange: RoutedExchange, id?: string): Promise<void> {
   await openChat(agent, exchange, id).stop();
   exchange.response.writeHead(204).end();
 }
 
 /** `POST /ag-ui`: a run. One with no new message gives what the client lacks. */
-export async function run(agent: ServedAgent, exchange: RoutedExchange): Promise<void> {
+export async function run(agent: ChatAgent, exchange: RoutedExchange): Promise<void> {
   const body = await readBody(agent, exchange);
   const messages = readMessages(body.messages);
   const input = readRunInput(messages, body);
