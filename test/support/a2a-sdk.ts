@@ -104,13 +104,17 @@ function executor(dialect, log) {
 }
 
 /** The agent as an Express app. `url` is where it will listen, and `log` collects its messages and cancellations. */
-export function sdkApp(url, { version = "1.0", binding = "JSONRPC", streaming = true } = {}, log = undefined) {
+export function sdkApp(
+  url,
+  { version = "1.0", binding = "JSONRPC", streaming = true, push = false, sign = undefined } = {},
+  log = undefined,
+) {
   const [server, routes] = version === "1.0" ? [v1Server, v1Express] : [v03Server, v03Express];
   const common = {
     name: "Video Desk",
     description: "A test agent.",
     version: "1.0.0",
-    capabilities: { streaming },
+    capabilities: { streaming, pushNotifications: push },
     defaultInputModes: ["text/plain"],
     defaultOutputModes: ["text/plain"],
     skills,
@@ -127,6 +131,7 @@ export function sdkApp(url, { version = "1.0", binding = "JSONRPC", streaming = 
     card,
     new server.InMemoryTaskStore(),
     executor(dialects[version], log),
+    ...(sign ? [undefined, undefined, undefined, undefined, sign] : []),
   );
   const options = { requestHandler, userBuilder: routes.UserBuilder.noAuthentication };
   return express()

@@ -16,9 +16,11 @@ export interface TaskFile {
 }
 
 const NAME =
-  /^([\w-]{1,64})\.(\d+)\.([a-z-]+)\.(\d+)\.([0-9a-f]{16})([0-9a-f]{16})([0-9a-f]{16})(?:\.(\d+))?(?:\.s([0-9a-f]{10}))?(\.due)?\.json/;
+  /^([\w-]{1,64})\.(\d+)\.([a-z-]+)\.(\d+)\.([0-9a-f]{16})([0-9a-f]{16})([0-9a-f]{16})(?:\.(\d+))?(?:\.s([0-9a-f]{10}))?(?:\.push)?(\.due)?\.json/;
 /** In the name of a task that is `undelivered`. The name decides, so that a large file need not be written again. */
 export const DUE = ".due";
+/** In the name of a task that has notices for its webhooks. */
+export const UNNOTIFIED = ".push";
 
 /** The version of a folder's layout. Version 1 has no log. */
 export const FOLDER_FORMAT = 2;
@@ -45,7 +47,8 @@ export function fileId(id: string): string {
 export function fileEntry(task: StoredTask, bytes: number): IndexEntry<TaskFile> {
   const { id, at, state, owner, contextId = "", messageId, skill } = entryOf(task, undefined);
   const keys = digest(owner) + digest(contextId) + digest(messageId);
-  const marks = (skill === undefined ? "" : `.s${skillDigest(skill)}`) + (task.undelivered ? DUE : "");
+  const push = task.push?.notices.length ? UNNOTIFIED : "";
+  const marks = (skill === undefined ? "" : `.s${skillDigest(skill)}`) + push + (task.undelivered ? DUE : "");
   const entry = readName(`${fileId(id)}.${task.revision ?? 0}.${state}.${at}.${keys}.${bytes}${marks}.json`);
   if (!entry) throw new TypeError(`A task cannot be stored with the state "${state}".`);
   return entry;

@@ -22,6 +22,7 @@ import {
   fileId,
   skillDigest,
   type TaskFile,
+  UNNOTIFIED,
 } from "./file-names.js";
 import { scanFolder } from "./file-scan.js";
 import { type LogRecord, lineOf } from "./file-segment.js";
@@ -266,7 +267,11 @@ export class FileTaskStore implements TaskStore {
   }
 
   async undelivered(): Promise<string[]> {
-    return (await this.#current()).undelivered().map(({ id }) => id);
+    return (await this.#current()).idsOf(({ undelivered }) => undelivered);
+  }
+
+  async unnotified(): Promise<string[]> {
+    return (await this.#current()).idsOf(({ body }) => body.name.includes(UNNOTIFIED));
   }
 
   async markDelivered(id: string): Promise<void> {

@@ -111,8 +111,9 @@ export class TaskIndex<Body> {
     return [...this.#entries.values()].filter((entry) => !isFinal(entry.state)).sort((a, b) => a.at - b.at);
   }
 
-  undelivered(): IndexEntry<Body>[] {
-    return [...this.#entries.values()].filter((entry) => entry.undelivered);
+  /** The ids of the entries that pass `test`. */
+  idsOf(test: (entry: IndexEntry<Body>) => boolean): string[] {
+    return [...this.#entries.values()].filter(test).map(({ id }) => id);
   }
 
   list(owner: string, { state, ...query }: StoreQuery): TaskMatches {

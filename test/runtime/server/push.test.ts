@@ -1,8 +1,8 @@
 import dns from "node:dns/promises";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { bearerAuth } from "toolnexus-gen";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { fakeServer } from "../../support/http.js";
 import { tempDir } from "../../support/project.js";
 import { hasRedis, startRedis } from "../../support/redis.js";
@@ -40,27 +40,60 @@ async function webhook(status = 204) {
 }
 
 test.each([
-  ["1.0", "SendMessage", V1, { scheme: "Bearer" }, "application/a2a+json", { task: { artifacts: [{ parts: [{ text: "echo: hi" }] }] } }],
-  ["0.3", "message/send", {}, { schemes: ["Bearer"] }, "application/json", { kind: "task", status: { state: "completed" } }],
-  ["hybrid", "SendMessage", {}, { schemes: ["Bearer"] }, "application/json", { artifacts: [{ parts: [{ kind: "text" }] }] }],
+  [
+    "1.0",
+    "SendMessage",
+    V1,
+    { scheme: "Bearer" },
+    "application/a2a+json",
+    { task: { artifacts: [{ parts: [{ text: "echo: hi" }] }] } },
+  ],
+  [
+    "0.3",
+    "message/send",
+    {},
+    { schemes: ["Bearer"] },
+    "application/json",
+    { kind: "task", status: { state: "completed" } },
+  ],
+  [
+    "hybrid",
+    "SendMessage",
+    {},
+    { schemes: ["Bearer"] },
+    "application/json",
+    { artifacts: [{ parts: [{ kind: "text" }] }] },
+  ],
 ])("%s: a send's config is notified in that dialect", async (name, method, headers, scheme, type, body) => {
   const [{ url }, hook] = await Promise.all([agent(), webhook()]);
   const config = { url: `${hook.url}/in?a=1`, token: "t0ken", authentication: { ...scheme, credentials: "cred" } };
-  const params = name === "1.0" ? saying("hi", {}, { taskPushNotificationConfig: config }) : sayingOld("hi", {}, { pushNotificationConfig: config });
+  const params =
+    name === "1.0"
+      ? saying("hi", {}, { taskPushNotificationConfig: config })
+      : sayingOld("hi", {}, { pushNotificationConfig: config });
   await rpc(url, method, params, headers);
   const sent = { "content-type": type, "x-a2a-notification-token": "t0ken", authorization: "Bearer cred" };
   await eventually(() => expect(hook.requests).toMatchObject([{ path: "/in?a=1", headers: sent, json: body }]));
 });
 
 test("only a task's caller sees or changes its configs", async () => {
-  const { url, start } = await agent({ auth: bearerAuth({ ann: "ann-0123456789abcdef", bob: "bob-0123456789abcdef" }) });
+  const { url, start } = await agent({
+    auth: bearerAuth({ ann: "ann-0123456789abcdef", bob: "bob-0123456789abcdef" }),
+  });
   const as = (name) => ({ ...V1, authorization: `Bearer ${name}-0123456789abcdef` });
   const config = { id: "one", url: (await webhook()).url };
   const taskId = await start("ask", config, as("ann"));
-  for (const method of ["CreateTaskPushNotificationConfig", "GetTaskPushNotificationConfig", "ListTaskPushNotificationConfigs", "DeleteTaskPushNotificationConfig"]) {
+  for (const method of [
+    "CreateTaskPushNotificationConfig",
+    "GetTaskPushNotificationConfig",
+    "ListTaskPushNotificationConfigs",
+    "DeleteTaskPushNotificationConfig",
+  ]) {
     expect((await rpc(url, method, { taskId, ...config }, as("bob"))).error.code).toBe(-32001);
   }
-  expect((await rpc(url, "ListTaskPushNotificationConfigs", { taskId }, as("ann"))).result.configs).toEqual([{ taskId, ...config }]);
+  expect((await rpc(url, "ListTaskPushNotificationConfigs", { taskId }, as("ann"))).result.configs).toEqual([
+    { taskId, ...config },
+  ]);
   expect(JSON.stringify(await rpc(url, "GetTask", { id: taskId }, as("ann")))).not.toMatch(/sealed|webhooks/);
 });
 
@@ -76,7 +109,9 @@ test("a config that cannot be sent to is refused, and a task has ten at most", a
     { url: hook.url, authentication: { credentials: "no scheme" } },
   ];
   for (const config of bad) {
-    expect((await rpc(url, "SendMessage", saying("hi", {}, { taskPushNotificationConfig: config }))).error.code).toBe(-32602);
+    expect((await rpc(url, "SendMessage", saying("hi", {}, { taskPushNotificationConfig: config }))).error.code).toBe(
+      -32602,
+    );
   }
   expect(runs).toEqual([]);
   const taskId = await start("hi");
@@ -88,7 +123,10 @@ test("a config that cannot be sent to is refused, and a task has ten at most", a
 });
 
 test("a private address is refused at registration, and again at each connection", async () => {
-  const [{ url, start, warnings }, hook] = await Promise.all([agent({ push: { allowPrivate: false, attempts: 2 } }), webhook()]);
+  const [{ url, start, warnings }, hook] = await Promise.all([
+    agent({ push: { allowPrivate: false, attempts: 2 } }),
+    webhook(),
+  ]);
   expect((await http(url + CARD)).json.capabilities.pushNotifications).toBe(true);
   const refused = await rpc(url, "SendMessage", saying("hi", {}, { taskPushNotificationConfig: { url: hook.url } }));
   expect(refused.error).toMatchObject({ code: -32602, message: expect.stringMatching(/private address/) });
@@ -139,14 +177,20 @@ const STORES = {
   redis: () => ({ store: redis.url, name: crypto.randomUUID() }),
   own(rows = new Map()) {
     const unnotified = () => [...rows.values()].filter(({ push }) => push?.notices.length).map(({ id }) => id);
-    return { store: { get: (id) => rows.get(id), save: (task) => void rows.set(task.id, structuredClone(task)), unnotified } };
+    return {
+      store: { get: (id) => rows.get(id), save: (task) => void rows.set(task.id, structuredClone(task)), unnotified },
+    };
   },
 };
 
 for (const [kind, place] of Object.entries(STORES)) {
   describe.skipIf(kind === "redis" && !withRedis)(kind, () => {
     test("a config that is added to a running task is notified, and one that is deleted is not", async () => {
-      const [{ url, start, held, runs }, kept, dropped] = await Promise.all([agent({ a2a: place() }), webhook(), webhook()]);
+      const [{ url, start, held, runs }, kept, dropped] = await Promise.all([
+        agent({ a2a: place() }),
+        webhook(),
+        webhook(),
+      ]);
       const taskId = await start("hold", { id: "dropped", url: dropped.url });
       await eventually(() => expect(runs).toEqual(["hold"]));
       const configs = `${url}/tasks/${taskId}/pushNotificationConfigs`;

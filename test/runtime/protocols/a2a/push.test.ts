@@ -17,7 +17,12 @@ const pushing = () => desk({ a2a: { push: { allowPrivate: ["127.0.0.1"], retryDe
 async function receiver(method, options = {}) {
   const seen = [];
   const handler = pushHandler(method, { token, onNotification: (one) => void seen.push(one), ...options });
-  return { seen, handler, url: await listen(handler), last: (state) => eventually(() => seen.find((one) => one.state === state) ?? Promise.reject()) };
+  return {
+    seen,
+    handler,
+    url: await listen(handler),
+    last: (state) => eventually(() => seen.find((one) => one.state === state) ?? Promise.reject()),
+  };
 }
 
 async function useConfigs(client) {
@@ -36,13 +41,19 @@ async function useConfigs(client) {
   expect((await hook.last("completed")).reply.text).toBe("you chose big");
 }
 
-test.each(["1.0", "0.3", "hybrid"])("a client in %s registers, manages and receives with our agent", async (dialect) => {
-  await useConfigs(await connect((await pushing()).url, { dialect }));
-});
+test.each(["1.0", "0.3", "hybrid"])(
+  "a client in %s registers, manages and receives with our agent",
+  async (dialect) => {
+    await useConfigs(await connect((await pushing()).url, { dialect }));
+  },
+);
 
-test.each(SDK_VARIANTS.filter(({ streaming }) => !streaming))("and with the SDK's $version server over $binding", async (variant) => {
-  await useConfigs(await connect((await sdkAgent({ ...variant, push: true })).url));
-});
+test.each(SDK_VARIANTS.filter(({ streaming }) => !streaming))(
+  "and with the SDK's $version server over $binding",
+  async (variant) => {
+    await useConfigs(await connect((await sdkAgent({ ...variant, push: true })).url));
+  },
+);
 
 test("the SDK's clients manage configs, and can read our notifications", async () => {
   const [{ url }, hook] = await Promise.all([pushing(), fakeServer(() => ({}))]);
@@ -54,7 +65,9 @@ test("the SDK's clients manage configs, and can read our notifications", async (
     $case: "task",
     value: { id: taskId, status: { state: v1.TaskState.TASK_STATE_COMPLETED } },
   });
-  await client.createTaskPushNotificationConfig(v1.TaskPushNotificationConfig.fromJSON({ taskId, id: "b", url: hook.url }));
+  await client.createTaskPushNotificationConfig(
+    v1.TaskPushNotificationConfig.fromJSON({ taskId, id: "b", url: hook.url }),
+  );
   await client.deleteTaskPushNotificationConfig({ taskId, id: "a" });
   expect(await client.getTaskPushNotificationConfig({ taskId, id: "b" })).toMatchObject({ taskId, url: hook.url });
   expect((await client.listTaskPushNotificationConfig({ taskId })).configs).toMatchObject([{ id: "b" }]);
@@ -62,7 +75,10 @@ test("the SDK's clients manage configs, and can read our notifications", async (
   const older = await new OlderFactory().createFromUrl(url);
   const { id } = await older.sendMessage(sayingOld("hi", {}, { pushNotificationConfig: { url: hook.url } }));
   await eventually(() => expect(hook.requests[1]?.json).toEqual({ ...hook.requests[1]?.json, kind: "task", id }));
-  expect(await older.getTaskPushNotificationConfig({ id })).toEqual({ taskId: id, pushNotificationConfig: { id, url: hook.url } });
+  expect(await older.getTaskPushNotificationConfig({ id })).toEqual({
+    taskId: id,
+    pushNotificationConfig: { id, url: hook.url },
+  });
   await older.setTaskPushNotificationConfig({ taskId: id, pushNotificationConfig: { id: "b", url: hook.url } });
   await older.deleteTaskPushNotificationConfig({ id, pushNotificationConfigId: id });
   expect(await older.listTaskPushNotificationConfig({ id })).toMatchObject([{ pushNotificationConfig: { id: "b" } }]);
@@ -84,7 +100,9 @@ test("the handler refuses what is not the agent's, and checks a result with no r
   await server.stop();
   const errors = [];
   const hook = await receiver(quote, { maxBodyBytes: 1000, onError: (error) => errors.push(error) });
-  const done = (data) => ({ task: { id: "t", status: { state: "TASK_STATE_COMPLETED" }, artifacts: [{ parts: [{ data }] }] } });
+  const done = (data) => ({
+    task: { id: "t", status: { state: "TASK_STATE_COMPLETED" }, artifacts: [{ parts: [{ data }] }] },
+  });
   const right = { "x-a2a-notification-token": token };
   const mounted = await listen(express().use(express.json()).post("/", hook.handler));
   const cases = [
@@ -96,7 +114,9 @@ test("the handler refuses what is not the agent's, and checks a result with no r
     [204, done({ cents: 2 }), { authorization: `Bearer ${token}` }],
   ];
   for (const [status, json, headers] of cases) {
-    const fetched = await hook.handler.fetch(new Request(hook.url, { method: "POST", headers, body: JSON.stringify(json) }));
+    const fetched = await hook.handler.fetch(
+      new Request(hook.url, { method: "POST", headers, body: JSON.stringify(json) }),
+    );
     const served = await Promise.all([hook.url, mounted].map((at) => http(at, { json, headers })));
     expect([fetched, ...served].map((reply) => reply.status)).toEqual([status, status, status]);
   }

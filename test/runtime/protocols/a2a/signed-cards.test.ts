@@ -15,7 +15,12 @@ import { CARD, desk, deskToolkit, http, rpc, V1 } from "../../server/support.js"
 
 function keyPair(type = "ec", options = { namedCurve: "P-256" }) {
   const { privateKey, publicKey } = generateKeyPairSync(type, options);
-  return { privateKey, publicKey, jwk: publicKey.export({ format: "jwk" }), pem: publicKey.export({ type: "spki", format: "pem" }) };
+  return {
+    privateKey,
+    publicKey,
+    jwk: publicKey.export({ format: "jwk" }),
+    pem: publicKey.export({ type: "spki", format: "pem" }),
+  };
 }
 const [ours, theirs] = [keyPair(), keyPair()];
 const signCard = { key: ours.privateKey };
@@ -31,14 +36,26 @@ test("the canonical form is that of the specification's example", () => {
 });
 
 test("the extended card lists what its caller may use, and is for named callers only", async () => {
-  const { toolkit } = await deskToolkit({ allow: ({ name, caller }) => caller?.id === "ann" || !name.includes("quote") });
+  const { toolkit } = await deskToolkit({
+    allow: ({ name, caller }) => caller?.id === "ann" || !name.includes("quote"),
+  });
   const edit = (card, { id }) => ({ ...card, description: `For ${id}.` });
-  await using server = await toolkit.serve("127.0.0.1:0", { auth, a2a: { extendedCard: { publicSkills: ["echo"], edit } } });
+  await using server = await toolkit.serve("127.0.0.1:0", {
+    auth,
+    a2a: { extendedCard: { publicSkills: ["echo"], edit } },
+  });
   const { url } = server;
-  expect((await http(url + CARD)).json).toMatchObject({ skills: [{ id: "echo" }], capabilities: { extendedAgentCard: true }, supportsAuthenticatedExtendedCard: true });
+  expect((await http(url + CARD)).json).toMatchObject({
+    skills: [{ id: "echo" }],
+    capabilities: { extendedAgentCard: true },
+    supportsAuthenticatedExtendedCard: true,
+  });
   expect((await http(url + CARD)).body).not.toMatch(/quote/);
   expect((await http(`${url}/extendedAgentCard`)).status).toBe(401);
-  expect((await http(`${url}/extendedAgentCard`, { headers: as("bob") })).json).toMatchObject({ description: "For bob.", skills: [{ id: "echo" }] });
+  expect((await http(`${url}/extendedAgentCard`, { headers: as("bob") })).json).toMatchObject({
+    description: "For bob.",
+    skills: [{ id: "echo" }],
+  });
   expect((await rpc(url, "agent/getAuthenticatedExtendedCard", undefined, as("ann"))).result.skills).toHaveLength(2);
   expect((await (await connect(url, { headers: as("ann") })).quote({ items: 2 })).data).toEqual({ cents: 500 });
 
@@ -78,7 +95,9 @@ test("we verify the SDK's card, and read only what it signed", async () => {
 });
 
 test("every way to read a card fails closed", async () => {
-  const [signed, forged, plain] = await Promise.all([{ signCard }, { signCard: { key: theirs.privateKey } }, {}].map((a2a) => desk({ a2a })));
+  const [signed, forged, plain] = await Promise.all(
+    [{ signCard }, { signCard: { key: theirs.privateKey } }, {}].map((a2a) => desk({ a2a })),
+  );
   const cardKeys = `${signed.url}/.well-known/jwks.json`;
   const { $contract } = await connect(signed.url, { cardKeys });
   expect($contract).toEqual((await connect(signed.url)).$contract);
@@ -87,7 +106,10 @@ test("every way to read a card fails closed", async () => {
     (url) => bind($contract, { url, cardKeys }).echo("hi"),
     (url) => bind({ ...$contract, source: { url, cardKeys } }, { url }).echo("hi"),
     (url) => agentTools(agent(url, { cardKeys })),
-    async (url) => (await createToolkit({ config: { agents: { desk: { card: url, cardKeys: ours.jwk, required: true } } } })).close(),
+    async (url) =>
+      (
+        await createToolkit({ config: { agents: { desk: { card: url, cardKeys: ours.jwk, required: true } } } })
+      ).close(),
   ];
   for (const way of ways) {
     await way(signed.url);
@@ -97,7 +119,9 @@ test("every way to read a card fails closed", async () => {
   expect([forged.runs, plain.runs]).toEqual([[], []]);
   await expect(connect(`${signed.url}/mcp`, { cardKeys })).rejects.toThrow(/is for A2A agents/);
   await expect(connect(signed.url, { cardKeys: undefined })).rejects.toThrow(/given but empty/);
-  await expect(connect(signed.url, { cardKeys: ours.privateKey.export({ format: "jwk" }) })).rejects.toThrow(/public keys/);
+  await expect(connect(signed.url, { cardKeys: ours.privateKey.export({ format: "jwk" }) })).rejects.toThrow(
+    /public keys/,
+  );
 });
 
 test("the generator keeps the keys, and checks by them again", async () => {
