@@ -161,7 +161,13 @@ function encodeFile(file: File): Promise<EncodedFile> {
   });
 }
 
-export function FileInput({ id, value, required, onChange }: InputProps) {
+export function FileInput({
+  id,
+  label,
+  value,
+  required,
+  onChange,
+}: Pick<InputProps, "value" | "onChange"> & Partial<InputProps> & { label?: string }) {
   const [problem, setProblem] = useState("");
   const choose = async (input: HTMLInputElement) => {
     const file = input.files?.[0];
@@ -176,7 +182,13 @@ export function FileInput({ id, value, required, onChange }: InputProps) {
   if (value === undefined) {
     return (
       <>
-        <input id={id} type="file" required={required} onChange={({ currentTarget }) => choose(currentTarget)} />
+        <input
+          id={id}
+          aria-label={label}
+          type="file"
+          required={required}
+          onChange={({ currentTarget }) => choose(currentTarget)}
+        />
         <Problem text={problem} />
       </>
     );

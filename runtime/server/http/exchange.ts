@@ -2,10 +2,17 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:
 import { stringifyJson } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
 import type { Caller } from "../../core/tool.js";
-import type { ConsoleLink } from "../operator/link.js";
 import type { ServerSettings } from "../settings.js";
 import { HttpRefusal } from "./refusal.js";
 import type { RequestLoad } from "./traffic.js";
+
+/** A sign-in by a code that is traded, once, for a token. */
+export interface OneTimeLink {
+  /** Gives the token for the code, or throws a 401. */
+  redeem(code: string | undefined): string;
+  /** The operator's id, where `token` is this link's. */
+  identify(token: string | undefined): string | undefined;
+}
 
 /** Where a request came in, as far as the framework around the handler lets on. */
 export interface Mount {
@@ -19,7 +26,7 @@ export interface Mount {
   localAddress: string | undefined;
   secure: boolean;
   /** The sign-in of `serve --console`, on the loopback port that takes it. */
-  link?: ConsoleLink | undefined;
+  link?: OneTimeLink | undefined;
 }
 
 /** One request and its response. */

@@ -1,4 +1,5 @@
 import { hash, randomBytes } from "node:crypto";
+import type { OneTimeLink } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 
 const newSecret = () => randomBytes(32).toString("base64url");
@@ -6,7 +7,7 @@ const newSecret = () => randomBytes(32).toString("base64url");
 const isSame = (given: string | undefined, secret: string) => hash("sha256", given ?? "") === hash("sha256", secret);
 
 /** The sign-in of `serve --console`: a code that one browser trades, once, for a token that lasts as long as the process. */
-export class ConsoleLink {
+export class ConsoleLink implements OneTimeLink {
   readonly code = newSecret();
   readonly #token = newSecret();
   readonly #operator: string;
@@ -16,7 +17,6 @@ export class ConsoleLink {
     this.#operator = operator;
   }
 
-  /** Gives the token for the code, or throws a 401. */
   redeem(code: string | undefined): string {
     if (this.#isSpent || !isSame(code, this.code)) {
       const message = "This link has been used, or is from an earlier run. Start the command again for a new one.";
@@ -26,7 +26,6 @@ export class ConsoleLink {
     return this.#token;
   }
 
-  /** The operator's id, where `token` is this link's. */
   identify(token: string | undefined): string | undefined {
     return isSame(token, this.#token) ? this.#operator : undefined;
   }
