@@ -12,6 +12,8 @@ export class BudgetTracker {
   readonly maxTurns: number;
   /** Whether it was this run's own `timeout` that stopped it. */
   timedOut = false;
+  /** Is told the run's tokens whenever they grow. */
+  onUsage: ((usage: Usage) => void) | undefined;
   readonly #budget: Budget;
   readonly #state: RunState;
   readonly #scope: Scope;
@@ -32,6 +34,7 @@ export class BudgetTracker {
   /** Counts tokens, here and in every run above. */
   charge(usage: Usage): void {
     this.#state.usage = addUsage(this.#state.usage, usage);
+    this.onUsage?.(this.#state.usage);
     this.#parent?.charge(usage);
   }
 

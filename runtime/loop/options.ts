@@ -5,6 +5,7 @@ import type { WaitFor } from "../core/pause.js";
 import type { FileData } from "../core/reply.js";
 import type { Scope } from "../core/scope.js";
 import type { Caller, InboundSession } from "../core/tool.js";
+import type { Usage } from "../core/usage.js";
 import type { Auth, Fetch } from "../http/transport.js";
 import type { Schema } from "../schema/adapt.js";
 import { checkToolMode, TOOL_MODE_OPTIONS, type ToolModeOptions } from "../tools/menu.js";
@@ -105,6 +106,8 @@ export interface CommonRunOptions<S extends Schema | undefined = Schema | undefi
   onEvent?: ((event: RunEvent) => void) | undefined;
   /** On whose behalf the run is. Tools, hooks and sub-agents see it. */
   caller?: Caller | undefined;
+  /** @internal Is told the run's tokens, with those of its sub-agents, whenever they grow. */
+  onUsage?: ((usage: Usage) => void) | undefined;
   /** @internal The served task that the run is for. */
   taskId?: string | undefined;
   /** @internal */
@@ -193,6 +196,7 @@ const COMMON: OptionTable<CommonRunOptions> = {
   scope: "any",
   onEvent: "function",
   caller: "any",
+  onUsage: "function",
   taskId: "string",
   session: "object",
   served: "boolean",

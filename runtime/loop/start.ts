@@ -71,6 +71,7 @@ function createRun(
     timeout: options.timeout ?? config.options.timeout,
   };
   const budget = new BudgetTracker(limits, state, scope, agent?.parent?.budget);
+  budget.onUsage = options.onUsage;
   const secrets = new Secrets();
   for (const known of [config.model.secrets, options.toolkit?.secrets, agent?.parent?.secrets]) {
     if (known) secrets.include(known);

@@ -81,7 +81,7 @@ export class HttpApp {
     this.#tasks = agent?.service;
     this.#taskControls = taskControls({ toolkit, settings, service: this.#tasks });
     this.#agentLoaded = agent?.loaded;
-    this.#metrics = settings.metrics && openMetrics(toolkit, settings.metrics, settings);
+    this.#metrics = settings.metrics && openMetrics(toolkit, settings.metrics, settings, this.#tasks);
     this.#match = firstOf([
       own?.exact,
       this.#mcp && mcpRoute(this.#mcp, bodies),

@@ -2,6 +2,7 @@ import type { TaskState } from "../client/task-state.js";
 import type { Meter } from "../core/meter.js";
 import type { OptionTable } from "../core/options.js";
 import type { Caller } from "../core/tool.js";
+import type { Usage } from "../core/usage.js";
 import type { LlmClient } from "../loop/client.js";
 import type { RunResult } from "../loop/result.js";
 import type { Task } from "../protocols/a2a/model.js";
@@ -91,6 +92,8 @@ export interface TaskEnd {
   state: TaskState;
   /** The loop's result, where the loop did the work and got as far as one. */
   result: RunResult | undefined;
+  /** The tokens that the loop used for it, however it ended. */
+  usage?: Usage | undefined;
   /** Why it failed, in full but for the toolkit's secrets. The caller was told less. */
   error?: unknown;
   caller?: Caller | undefined;

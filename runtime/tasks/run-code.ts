@@ -7,6 +7,7 @@ import type { FileData } from "../core/reply.js";
 import { holdWithin, type Room } from "../core/reservation.js";
 import type { Scope } from "../core/scope.js";
 import type { Caller } from "../core/tool.js";
+import type { Usage } from "../core/usage.js";
 import type { Message, Part } from "../protocols/a2a/model.js";
 import { dataOf, filesOf, textOf } from "../protocols/a2a/parts.js";
 import { type AdaptedSchema, adaptSchema } from "../schema/adapt.js";
@@ -33,6 +34,8 @@ export interface TaskRun {
   storesConversation?: boolean;
   /** Tasks outlast this process, and so are meant to outlast an outage too. */
   durable?: boolean;
+  /** Is told the tokens that the loop has used for the task, whenever they grow. */
+  onUsage?(usage: Usage): void;
   /** Whether another task, by its id, has yet to end. */
   isUnfinished?(id: string): Promise<boolean>;
 }

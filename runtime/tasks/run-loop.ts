@@ -134,6 +134,7 @@ export async function runLoop(
     served: true,
     durable: run.durable,
     isUnfinished: run.isUnfinished,
+    onUsage: run.onUsage,
     scope,
     system,
     outputSchema: skill?.outputSource,

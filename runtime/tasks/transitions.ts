@@ -6,6 +6,7 @@ import { Secrets } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import { traceContext } from "../core/trace.js";
+import type { Usage } from "../core/usage.js";
 import { isFinal, isPaused, type Message, type Task, type TaskStatus } from "../protocols/a2a/model.js";
 import { textOf } from "../protocols/a2a/parts.js";
 import { CallerSeal, publicCaller } from "./caller-seal.js";
@@ -41,10 +42,10 @@ function withStatus(task: StoredTask, status: TaskStatus): StoredTask {
 
 function receiverOf(onTask: (end: TaskEnd) => unknown, log: Log): EndReceiver {
   return async (task, { result, error, repeat }) => {
-    const { id, status } = task;
+    const { id, status, usage } = task;
     const caller = publicCaller(task.caller);
     try {
-      await onTask(loggable({ id, task: publicTask(task), state: status.state, result, error, caller, repeat }));
+      await onTask(loggable({ id, task: publicTask(task), state: status.state, result, usage, error, caller, repeat }));
     } catch (thrown) {
       log.fault("onTask threw", thrown, id);
     }
@@ -64,6 +65,8 @@ export class TaskTransitions {
   readonly meter: Meter | undefined;
   /** Tasks outlast the process and conversations do not, so a task must hold its own turns. */
   readonly carriesTurns: boolean;
+  /** The tokens used so far by each task that runs here, which a cancel stores without waiting for the run. */
+  readonly usage = new Map<string, Usage>();
   readonly #secrets: Secrets;
   readonly #log: Log;
   readonly #pauseTimeout: number;
@@ -93,6 +96,7 @@ export class TaskTransitions {
     const { status } = update;
     const next = withStatus(task, status);
     next.skill = checkpoint.skill ?? skillOf(task);
+    next.usage = result?.usage ?? this.usage.get(id) ?? task.usage;
     if (this.carriesTurns && isFinal(status.state)) next.turns = outcome.turns ?? carriedTurns(task);
     if (status.state === "failed") {
       next.retry = retryPointOf(task, checkpoint, outcome);

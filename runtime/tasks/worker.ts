@@ -3,6 +3,7 @@ import { asObject } from "../core/json.js";
 import { heapFor } from "../core/memory.js";
 import { Pool, Reservation, readWithin } from "../core/reservation.js";
 import { type Span, traced } from "../core/trace.js";
+import type { Usage } from "../core/usage.js";
 import type { ConversationStore } from "../loop/conversations/store.js";
 import { isFinal, type Message } from "../protocols/a2a/model.js";
 import { checkpointOf, failure, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
@@ -76,6 +77,7 @@ export class TaskWorker {
       if (!lease.scope.reason) this.#config.log.fault("A task's outcome could not be stored", error, id);
     }
     resultRoom.close();
+    this.#transitions.usage.delete(id);
   }
 
   async #run(lease: Lease, resultRoom: Reservation, span: Span | undefined): Promise<void> {
@@ -112,6 +114,7 @@ export class TaskWorker {
           resultRoom,
           storesConversation: this.#transitions.carriesTurns,
           durable: backend.durable,
+          onUsage: (usage: Usage) => void this.#transitions.usage.set(task.id, usage),
           isUnfinished: async (id: string) => {
             const other = await persist(scope, this.#config.log, () => backend.get(id));
             return other !== undefined && !isFinal(other.status.state);

@@ -1,4 +1,5 @@
 import type { Measurement } from "../../core/meter.js";
+import type { TaskService } from "../../tasks/service.js";
 import type { ToolSet } from "../../tools/toolkit/tool-set.js";
 import { identifyStaff } from "../auth/authenticate.js";
 import { isLoopback } from "../http/address.js";
@@ -20,8 +21,9 @@ export function openMetrics(
   toolkit: ToolSet,
   options: MetricsOptions,
   settings: ServerSettings,
+  tasks: TaskService | undefined,
 ): { routes: RouteMatcher; close(): void } {
-  const loading = import("./registry.js").then(({ MetricsRegistry }) => new MetricsRegistry(toolkit));
+  const loading = import("./registry.js").then(({ MetricsRegistry }) => new MetricsRegistry(toolkit, tasks));
   const record = (measured: Measurement) =>
     void loading.then((registry) => registry.record(measured)).catch(settings.report);
   settings.meter.listen(record);

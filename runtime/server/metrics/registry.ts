@@ -2,8 +2,12 @@
 
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Measurement } from "../../core/meter.js";
+import type { TaskService } from "../../tasks/service.js";
+import type { TaskCounts } from "../../tasks/stores/search.js";
 import type { ToolSet } from "../../tools/toolkit/tool-set.js";
+import { waitAtMost } from "../http/exchange.js";
 
+const STORE_MS = 2000;
 const LONGEST_VALUE = 200;
 const CALL_SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600];
 const WAIT_SECONDS = [0.005, 0.025, 0.1, 1, 10, 60, 600, 3600, 21_600, 86_400];
@@ -30,10 +34,16 @@ function boundedLabel(most: number): (value: string) => string {
 export class MetricsRegistry {
   readonly #registry = new Registry();
   readonly #toolkit: ToolSet;
+  readonly #tasks: TaskService | undefined;
   readonly #skills: Set<string>;
   readonly #tool = boundedLabel(1000);
   readonly #model = boundedLabel(100);
 
+  readonly #stored = this.#gauge("tasks", "Tasks in the store, by state.", "state");
+  readonly #queued = this.#gauge("tasks_queued", "Tasks that wait for their turn.");
+  readonly #running = this.#gauge("tasks_running", "Tasks that are running.");
+  readonly #waiting = this.#gauge("tasks_waiting", "Tasks that wait for an approval or an answer.");
+  readonly #storeUp = this.#gauge("store_up", "Whether the task store answered this scrape.");
   readonly #ended = this.#counter("tasks_ended_total", "Tasks that this process has ended.", "skill", "state");
   readonly #waits = this.#histogram("task_wait", "How long tasks waited, by what for.", WAIT_SECONDS, "on");
   readonly #work = this.#histogram("task_run", "How long tasks ran, up to an end or a pause.", CALL_SECONDS, "skill");
@@ -52,7 +62,8 @@ export class MetricsRegistry {
   readonly #peerUp = this.#gauge("peer_up", "Whether a peer answered when it was last tried.", "peer", "protocol");
   readonly #peerTools = this.#gauge("peer_tools", "The tools that a peer gives.", "peer", "protocol");
 
-  constructor(toolkit: ToolSet) {
+  constructor(toolkit: ToolSet, tasks: TaskService | undefined) {
+    this.#tasks = tasks;
     this.#toolkit = toolkit;
     this.#skills = new Set(toolkit.skills().map(({ name }) => name));
   }
@@ -78,6 +89,7 @@ export class MetricsRegistry {
 
   /** The page that Prometheus reads. */
   async scrape(): Promise<{ text: string; contentType: string }> {
+    if (this.#tasks) this.#readStore(await waitAtMost(STORE_MS, this.#tasks.counts()));
     this.#readPeers();
     return { text: await this.#registry.metrics(), contentType: this.#registry.contentType };
   }
@@ -85,6 +97,18 @@ export class MetricsRegistry {
   /** An agent with a handler takes any name that a caller makes up. */
   #skill(name = ""): string {
     return this.#skills.has(name) ? name : "";
+  }
+
+  /** What the store did not tell is left out, since a zero would be wrong. */
+  #readStore(counts: TaskCounts | undefined): void {
+    this.#storeUp.set(counts ? 1 : 0);
+    this.#stored.reset();
+    for (const gauge of [this.#queued, this.#running, this.#waiting]) gauge.remove({});
+    if (!counts) return;
+    for (const [state, count] of Object.entries(counts.states)) this.#stored.set({ state }, count);
+    this.#queued.set(counts.queued);
+    this.#running.set(counts.running);
+    this.#waiting.set(counts.waiting);
   }
 
   #readPeers(): void {
@@ -98,7 +122,10 @@ export class MetricsRegistry {
   }
 
   #gauge(name: string, help: string, ...labelNames: string[]): Gauge {
-    return new Gauge({ name: `toolnexus_${name}`, help, labelNames, registers: [this.#registry] });
+    const gauge = new Gauge({ name: `toolnexus_${name}`, help, labelNames, registers: [this.#registry] });
+    // It has no value until it is set, rather than zero.
+    gauge.remove({});
+    return gauge;
   }
 
   #counter(name: string, help: string, ...labelNames: string[]): Counter {

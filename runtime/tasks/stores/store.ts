@@ -1,6 +1,7 @@
 import type { TaskState } from "../../client/task-state.js";
 import { ToolnexusError } from "../../core/errors.js";
 import type { Caller } from "../../core/tool.js";
+import type { Usage } from "../../core/usage.js";
 import type { ConversationStore } from "../../loop/conversations/store.js";
 import type { ChatMessage } from "../../loop/messages.js";
 import { isFinal, type Task } from "../../protocols/a2a/model.js";
@@ -30,6 +31,8 @@ export interface StoredTask extends Task {
   createdAt?: number | undefined;
   /** Who did what to it and when, and why it failed. */
   trail?: unknown[] | undefined;
+  /** The tokens that the loop had used for it when it last paused or ended. */
+  usage?: Usage | undefined;
   /** Set once it has failed: where a retry goes on from. */
   retry?: unknown;
   /** Its turns, once it has ended in a store that keeps no conversations. */
@@ -180,7 +183,7 @@ export const oldestFirst = (a: ListPlace, b: ListPlace): number => newestFirst(b
 export function snapshot(task: StoredTask): StoredTask {
   // Every key is named, in one order, since spreading objects of many shapes is several times slower.
   const { format, revision, id, contextId, caller, status, history, starts, pausedUntil, held, work } = task;
-  const { skill, createdAt, trail, retry, turns } = task;
+  const { skill, createdAt, trail, usage, retry, turns } = task;
   const artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
   return {
     format,
@@ -198,6 +201,7 @@ export function snapshot(task: StoredTask): StoredTask {
     skill,
     createdAt,
     trail,
+    usage,
     retry,
     turns,
   };
