@@ -111,7 +111,12 @@ export async function findTargets(
     return [{ source: defined({ command, args: args.length > 0 ? args : undefined }), configs }];
   }
   const source = parseSource(what);
-  if (source.file === undefined) return [{ source, configs }];
+  if (source.file === undefined) {
+    // To name a peer by its URL again must not switch the check of its card off.
+    const cardKeys = project.snapshots.find(({ own }) => own.source?.cardKeys && sameSource(own.source, source))?.own
+      .source?.cardKeys;
+    return [{ source: defined({ ...source, cardKeys }), configs }];
+  }
   const path = expand(source.file, "the source", secrets);
   if (/^[\w -]+$/.test(path) && !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) {
     return [await namedTarget(project, path, configs)];

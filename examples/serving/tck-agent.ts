@@ -34,9 +34,13 @@ const toolkit = await createToolkit({
   skills: [defineSkill({ name: "scenarios", description: "Plays the scenario that a message's id names." })],
 });
 const server = await toolkit.serve(addr, {
+  // The kit sends no credentials, and the extended card is for callers who are named.
+  auth: () => "tck",
   a2a: {
     name: "tck-agent",
     protocol: "1.0",
+    push: { allowPrivate: ["127.0.0.1"] },
+    extendedCard: true,
     extensions: extension ? [{ uri: extension, required: true }] : [],
     handler(task) {
       const scenario = longestFirst.find(([prefix]) => task.message.messageId.startsWith(prefix));

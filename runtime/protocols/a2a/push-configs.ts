@@ -20,8 +20,9 @@ interface Wanted {
 function paramsOf({ dialect }: AgentRoute, taskId: string, { config, id, pageToken }: Wanted): JsonObject {
   if (!config) return dialect === V1 ? { taskId, id, pageToken } : { id: taskId, pushNotificationConfigId: id };
   if (dialect !== V03_REST) return encodeTaskPushConfig(dialect, taskId, config);
-  const name = `tasks/${taskId}/pushNotificationConfigs/${config.id ?? taskId}`;
-  return { name, pushNotificationConfig: encodePushConfig(dialect, config) };
+  const [parent, configId] = [`tasks/${taskId}`, config.id ?? taskId];
+  const name = `${parent}/pushNotificationConfigs/${configId}`;
+  return { parent, configId, config: { name, pushNotificationConfig: encodePushConfig(dialect, config) } };
 }
 
 /** The request for `verb`, made from the one that gets its task. */

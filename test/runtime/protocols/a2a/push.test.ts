@@ -4,7 +4,7 @@ import { ClientFactory as OlderFactory } from "a2a-sdk-03/client";
 import express from "express";
 import { connect } from "toolnexus-gen";
 import { pushConfigs, pushHandler } from "toolnexus-gen/a2a";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { SDK_VARIANTS, sdkAgent } from "../../../support/a2a-peers.js";
 import { fakeServer, listen } from "../../../support/http.js";
 import { cli, project, STRICT, tsc } from "../../../support/project.js";
@@ -51,6 +51,7 @@ test.each(["1.0", "0.3", "hybrid"])(
 test.each(SDK_VARIANTS.filter(({ streaming }) => !streaming))(
   "and with the SDK's $version server over $binding",
   async (variant) => {
+    vi.spyOn(console, "info").mockReturnValue();
     await useConfigs(await connect((await sdkAgent({ ...variant, push: true })).url));
   },
 );

@@ -6,7 +6,7 @@ import { ClientFactory, DefaultAgentCardResolver } from "@a2a-js/sdk/client";
 import { agent, agentTools, bearerAuth, connect, createToolkit } from "toolnexus-gen";
 import { cardVerifier } from "toolnexus-gen/a2a";
 import { bind } from "toolnexus-gen/client/a2a";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { signedForms } from "../../../../runtime/protocols/a2a/canonical-card.js";
 import { sdkAgent } from "../../../support/a2a-peers.js";
 import { fakeServer } from "../../../support/http.js";
@@ -71,6 +71,8 @@ test.each([
   ["RS256", keyPair("rsa", { modulusLength: 2048 }).privateKey],
 ])("the SDK verifies our cards, signed with %s, by the keys that we serve", async (alg, key) => {
   const { url } = await desk({ auth, a2a: { signCard: { key }, extendedCard: true } });
+  // The SDK logs each signature that is over another form than its own.
+  vi.spyOn(console, "debug").mockReturnValue();
   const verify = v1.verifyAgentCardSignature(async (kid, jku) => {
     const { keys } = (await http(jku)).json;
     expect(keys).toEqual([expect.objectContaining({ kid, alg })]);
@@ -132,7 +134,7 @@ test("the generator keeps the keys, and checks by them again", async () => {
   expect(existsSync(join(cwd, "generated"))).toBe(false);
   expect(await cli([url, "--card-keys", "ours.pem"], { cwd })).toMatchObject({ code: 0 });
   card = { ...card, description: "Changed by a stranger." };
-  expect((await cli(["update"], { cwd })).stderr).toMatch(untrusted);
+  expect(await cli(["update"], { cwd })).toMatchObject({ code: 1, stdout: expect.stringMatching(untrusted) });
   expect((await cli([url], { cwd })).stderr).toMatch(untrusted);
 });
 
