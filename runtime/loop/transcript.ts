@@ -83,9 +83,20 @@ export function newState(start: number, key?: string): RunState {
   return { format: FORMAT, key, start, turns: 0, usage: usageOf(), ms: 0, corrections: 0 };
 }
 
+/** The stored messages that a run has, frozen: no journal's, and none that a later prompt has replaced. */
+export function currentMessages(stored: readonly ChatMessage[]): ChatMessage[] {
+  const messages: ChatMessage[] = [];
+  for (const message of stored) {
+    if (isJournalMessage(message)) continue;
+    if (message.role === "user" && message.rewindTo !== undefined) messages.splice(message.rewindTo);
+    messages.push(Object.isFrozen(message) ? message : Object.freeze(message));
+  }
+  return messages;
+}
+
 /** A conversation as one run holds it, and the saving of what that run adds. */
 export class Transcript {
-  readonly messages: ChatMessage[] = [];
+  readonly messages: ChatMessage[];
   readonly calls = new Map<string, CallState>();
   /** Unlike `state`, it lasts from one run to the next. */
   context: ContextState = {};
@@ -105,11 +116,7 @@ export class Transcript {
     this.#scope = scope;
     this.ref = ref;
     this.#version = stored?.version ?? 0;
-    for (const message of stored?.messages ?? []) {
-      if (isJournalMessage(message)) continue;
-      if (message.role === "user" && message.rewindTo !== undefined) this.messages.splice(message.rewindTo);
-      this.messages.push(Object.isFrozen(message) ? message : Object.freeze(message));
-    }
+    this.messages = currentMessages(stored?.messages ?? []);
     this.state = newState(0);
     if (!stored) return;
     const { calls, context, ...state } = asObject(fromPlainJson(stored.state)) as unknown as StoredState;

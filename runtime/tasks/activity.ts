@@ -3,12 +3,13 @@
 
 import { matcher } from "../config/filter.js";
 import { hideCredentials } from "../core/credentials.js";
-import { defined, jsonForm, mapScalars, stringifyJson, tryJson } from "../core/json.js";
-import { Secrets } from "../core/secrets.js";
+import { defined, stringifyJson, tryJson } from "../core/json.js";
+import type { Secrets } from "../core/secrets.js";
 import { oneLine, wellFormed } from "../core/text.js";
 import type { ToolActivity } from "../core/tool.js";
 import type { RunToolEvent } from "../loop/result.js";
 import { TOOL_ACTIVITY } from "../protocols/a2a/model.js";
+import { secretClaims } from "./caller-seal.js";
 import type { ShowTools } from "./options.js";
 import type { TaskRun } from "./run-code.js";
 
@@ -37,7 +38,7 @@ export class ActivityReporter {
   readonly #run: TaskRun;
   readonly #shows: Exclude<ShowTools, boolean>;
   readonly #isShown: (name: string) => boolean;
-  readonly #secrets = new Secrets();
+  readonly #secrets: Secrets;
   readonly #waiting = new Map<string, RunToolEvent>();
   #reports = 0;
 
@@ -45,13 +46,8 @@ export class ActivityReporter {
     this.#run = run;
     this.#shows = typeof showTools === "object" ? showTools : {};
     this.#isShown = matcher(this.#shows.only ?? ["*"]);
+    this.#secrets = secretClaims(run.caller, run.task.caller);
     for (const known of secrets) if (known) this.#secrets.include(known);
-    // The claims that the stored caller lacks are its secret ones.
-    const stored = stringifyJson(run.task.caller ?? {});
-    mapScalars(jsonForm(run.caller ?? {}), (claim) => {
-      if (typeof claim === "string" && !stored.includes(JSON.stringify(claim))) this.#secrets.add(claim);
-      return claim;
-    });
   }
 
   /** Shows an event, and gives what was shown of it. */

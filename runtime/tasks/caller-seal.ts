@@ -1,9 +1,9 @@
 import { withoutSecrets } from "../core/caller.js";
 import { ConfigError } from "../core/errors.js";
 import { expand } from "../core/expand.js";
-import { parseJson, stringifyJson } from "../core/json.js";
+import { jsonForm, mapScalars, parseJson, stringifyJson } from "../core/json.js";
 import type { Log } from "../core/log.js";
-import type { Secrets } from "../core/secrets.js";
+import { Secrets } from "../core/secrets.js";
 import { codeOf } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import { homePath } from "../http/oauth/vault.js";
@@ -22,6 +22,17 @@ export function publicCaller(stored: StoredCaller | undefined): Caller | undefin
   if (stored?.sealedClaims === undefined) return stored;
   const { sealedClaims: _, ...caller } = stored;
   return caller;
+}
+
+/** The secrets among a caller's claims, which are those that the `stored` caller lacks. */
+export function secretClaims(whole: Caller | undefined, stored: StoredCaller | undefined): Secrets {
+  const secrets = new Secrets();
+  const shown = stringifyJson(publicCaller(stored) ?? {});
+  mapScalars(jsonForm(whole ?? {}), (claim) => {
+    if (typeof claim === "string" && !shown.includes(stringifyJson(claim))) secrets.addCredential(claim);
+    return claim;
+  });
+  return secrets;
 }
 
 const nodeCrypto = () => process.getBuiltinModule("node:crypto");

@@ -2,9 +2,8 @@
 import { asObject, defined } from "../core/json.js";
 import type { Caller } from "../core/tool.js";
 import type { ConversationStore } from "../loop/conversations/store.js";
-import { isJournalMessage } from "../loop/journal.js";
 import type { ChatMessage } from "../loop/messages.js";
-import { newState } from "../loop/transcript.js";
+import { currentMessages, newState } from "../loop/transcript.js";
 import type { TaskCheckpoint, TaskOutcome } from "./checkpoint.js";
 import { lastRun } from "./conversation-fork.js";
 import { conversationKey, type StoredTask } from "./stores/store.js";
@@ -61,7 +60,7 @@ export async function conversationToRetry(store: ConversationStore, task: Stored
   const [start, end] = rangeOf(messages, task.id);
   const past = end > 0 ? messages.slice(0, end) : (task.turns ?? []);
   if (past.length === 0) return id;
-  const place = messages.slice(0, start).filter((message) => !isJournalMessage(message)).length;
+  const place = end > 0 ? currentMessages(messages.slice(0, start + 1)).length - 1 : 0;
   const forked = { ...newState(place, task.id), calls: [] };
   await store.save(task.id, { version: 0, append: [...past, ...nudge(past)], state: forked });
   return task.id;

@@ -1,16 +1,15 @@
-import { asText, jsonForm, mapScalars, stringifyJson } from "../core/json.js";
+import { asText } from "../core/json.js";
 import type { Log } from "../core/log.js";
 import type { Meter } from "../core/meter.js";
 import { loggable } from "../core/plain-json.js";
-import { Secrets } from "../core/secrets.js";
+import type { Secrets } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import { traceContext } from "../core/trace.js";
 import type { Usage } from "../core/usage.js";
 import { isFinal, isPaused, type Message, type Task, type TaskStatus } from "../protocols/a2a/model.js";
 import { textOf } from "../protocols/a2a/parts.js";
-import { CallerSeal, publicCaller } from "./caller-seal.js";
-import { CHAT_LOG } from "./chat/log.js";
+import { CallerSeal, publicCaller, secretClaims } from "./caller-seal.js";
 import { asking, checkpointOf, skillOf, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
 import { EndOutbox, type EndReceiver } from "./end-outbox.js";
 import { TaskError } from "./errors.js";
@@ -21,12 +20,11 @@ import type { Backend, Lease } from "./stores/backend.js";
 import { changedAt, DAY, revise, type StoredTask } from "./stores/store.js";
 import { actionEntry, answerEntries, extendTrail, failureEntry, type TrailAction } from "./trail.js";
 import { carriedTurns } from "./turns.js";
-import { isRetracted } from "./writer.js";
+import { isPublic } from "./writer.js";
 
 /** A task without what only the server may know. */
 export function publicTask({ id, contextId, status, artifacts, history }: Task): Task {
-  const shown = artifacts.filter((artifact) => artifact.artifactId !== CHAT_LOG && !isRetracted(artifact));
-  return { id, contextId, status, artifacts: shown, history };
+  return { id, contextId, status, artifacts: artifacts.filter(isPublic), history };
 }
 
 /** The milliseconds since a task's status was set, perhaps by the clock of another node. */
@@ -175,13 +173,8 @@ export class TaskTransitions {
 
   /** The toolkit's secrets, and those among the claims of a task's caller. */
   #secretsOf({ caller }: StoredTask): Secrets {
-    const secrets = new Secrets();
+    const secrets = secretClaims(this.callers.open(caller), caller);
     secrets.include(this.#secrets);
-    const shown = stringifyJson(publicCaller(caller) ?? {});
-    mapScalars(jsonForm(this.callers.open(caller) ?? {}), (claim) => {
-      if (typeof claim === "string" && !shown.includes(stringifyJson(claim))) secrets.addCredential(claim);
-      return claim;
-    });
     return secrets;
   }
 }

@@ -4,6 +4,7 @@ import { MAX_DEPTH, MAX_REPLY_BYTES, MiB } from "../core/limits.js";
 import { checkOptions, type OptionTable } from "../core/options.js";
 import type { Artifact, Part, TaskUpdate } from "../protocols/a2a/model.js";
 import { filePart } from "../protocols/a2a/parts.js";
+import { CHAT_LOG } from "./chat/log.js";
 import { statusUpdate } from "./checkpoint.js";
 import type { ArtifactOptions, Content } from "./context.js";
 import type { StoredTask } from "./stores/store.js";
@@ -122,7 +123,7 @@ export function dataParts(task: StoredTask, data: unknown): Part[] {
   return [{ text: typeof data === "string" ? data : stringifyJson(data) }, { data }];
 }
 
-/** Whether an artifact is an answer that was taken back. */
-export function isRetracted({ artifactId, parts }: Artifact): boolean {
-  return artifactId === ANSWER && parts.length === 1 && parts[0]?.text === "";
+/** Whether an artifact is shown to callers, as a chat's log and an answer that was taken back are not. */
+export function isPublic({ artifactId, parts }: Artifact): boolean {
+  return artifactId === ANSWER ? !(parts.length === 1 && parts[0]?.text === "") : artifactId !== CHAT_LOG;
 }

@@ -12,7 +12,7 @@ const content = "[deleted]";
 
 function blank(message: ChatMessage): ChatMessage {
   if (isJournalMessage(message)) return { ...message, content: "[]" };
-  if (message.role === "user") return { role: "user", content, key: KEY };
+  if (message.role === "user") return defined({ role: "user", content, key: KEY, rewindTo: message.rewindTo });
   if (message.role === "tool") {
     return { role: "tool", toolCallId: message.toolCallId, name: message.name, content, isError: false };
   }

@@ -11,7 +11,7 @@ import { TaskError } from "../errors.js";
 import { Outbox, SWEEP_MS } from "../outbox.js";
 import { type Backend, persist } from "../stores/backend.js";
 import { dueAt, type Notice, nextNotice, type PushState, type StoredWebhook } from "../stores/push-state.js";
-import { isRetracted } from "../writer.js";
+import { isPublic } from "../writer.js";
 import { openWebhook, type Webhook } from "./webhook.js";
 
 /** How notifications are sent. */
@@ -37,7 +37,7 @@ const MAX_BACKLOG = 10_000;
 function notified({ id, contextId, status, artifacts }: Task, notice: Notice): Task {
   const past = { id, contextId, status: notice.status, artifacts: [], history: [] };
   if (status.state !== notice.status.state || status.timestamp !== notice.status.timestamp) return past;
-  const whole = { ...past, status, artifacts: artifacts.filter((artifact) => !isRetracted(artifact)) };
+  const whole = { ...past, status, artifacts: artifacts.filter(isPublic) };
   return weigh(whole) <= MAX_BYTES ? whole : past;
 }
 

@@ -1,5 +1,5 @@
 import { validateUIMessages } from "ai";
-import { createToolkit, defineSkill, subAgent } from "toolnexus-gen";
+import { bearerAuth, createToolkit, defineSkill, subAgent } from "toolnexus-gen";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { hasRedis, startRedis } from "../../../support/redis.js";
 import { gate } from "../support.js";
@@ -117,6 +117,25 @@ describe("a chat", () => {
     expect(brief(await stored(server))).toEqual(brief(chat.messages));
   });
 
+  it("shows a failed reply once the operator has retried it", async () => {
+    const lookup = { text: "Looking.", calls: [{ name: "lookup", args: {} }] };
+    const { serve, ran } = await shop({ script: ["First.", lookup, { status: 400 }, "Other.", "Found."] });
+    const server = await serve();
+    const chat = uiChat(server);
+    await chat.sendMessage({ text: "one" });
+    await chat.regenerate();
+    const { taskId } = chat.lastMessage.metadata;
+    await chat.sendMessage({ text: "two" });
+    await server.tasks.retry(taskId);
+    await until(async () => brief(await stored(server))).toEqual([
+      ["one"],
+      ["Looking.", "Found."],
+      ["two"],
+      ["Other."],
+    ]);
+    expect(ran).toEqual(["lookup"]);
+  });
+
   it("keeps its log from A2A", async () => {
     const { serve, ran, held } = await shop();
     const server = await serve({ a2a: {} });
@@ -194,6 +213,16 @@ describe("approvals", () => {
       expect.stringMatching(/^Done/),
     ]);
     expect(brief(await validateUIMessages({ messages: await stored(server) }))).toEqual(brief(chat.messages));
+  });
+
+  it("are recorded with who gave them, and when", async () => {
+    const token = "the-token-of-the-operator";
+    const server = await (await shop()).serve({ ...USER_APPROVES, operator: { auth: bearerAuth({ eve: token }) } });
+    const chat = uiChat(server);
+    await chat.sendMessage({ text: "refund" });
+    await answer(chat, { approved: true });
+    const { timeline } = await server.tasks.get(chat.lastMessage.metadata.taskId);
+    expect(timeline).toContainEqual(expect.objectContaining({ action: "approve", by: "ann", at: expect.any(String) }));
   });
 
   it("reach the user from within a sub-agent", async () => {
