@@ -7,6 +7,7 @@ import { FileTaskStore, type StoredTask } from "toolnexus-gen";
 import { Pool } from "undici";
 import { hasRedis, startRedis } from "../../test/support/redis.ts";
 import { interleave, median, quick, type Row, repeat, scratch, startWorker } from "../harness.ts";
+import { operatorLists } from "./operator.ts";
 
 const WIDTH = 32;
 const SLOTS = 50;
@@ -164,7 +165,7 @@ async function fileStore(): Promise<Row[]> {
 }
 
 export default async (): Promise<Row[]> => {
-  const rows = await fileStore();
+  const rows = [...(await fileStore()), ...(await operatorLists())];
   if (!hasRedis("the Redis benchmarks")) return rows;
   const redis = await startRedis();
   try {

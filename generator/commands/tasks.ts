@@ -11,7 +11,7 @@ import {
 import { readJsonInput } from "../terminal/input.js";
 import { runSecrets, sayJson, usageError } from "../terminal/output.js";
 import { count, type Line, show } from "../terminal/style.js";
-import { detailLines, inboxLines, listLines, readDuration, taskLine } from "../terminal/tasks.js";
+import { detailLines, inboxLines, itemLines, listLines, readDuration, taskLine } from "../terminal/tasks.js";
 import { defineCommand, type FlagTable, type Values } from "./command.js";
 import { readOptions, SOURCE_OPTIONS } from "./options.js";
 
@@ -78,8 +78,13 @@ function readState(text: string): TaskState {
   throw usageError(`There is no state "${oneLine(text, 40)}".${hint}`);
 }
 
-/** Gives `answer` to the items that `--item` names, or else to the only one of its kind. */
+/** The call with this id, where one waits outside any task, as a call to `/mcp` does. */
+const waitingCall = async (api: OperatorClient, id: string) =>
+  (await api.listWaitingCalls()).data.items.find((call) => call.id === id);
+
+/** Gives `answer` to a waiting call, or to a task: to the items that `--item` names, else to the only one of its kind. */
 async function respond(api: OperatorClient, flags: Flags, id: string, answer: Omit<ItemAnswer, "id">): Promise<Shown> {
+  if (await waitingCall(api, id)) return shown(api.answerWaitingCall({ id, body: answer }), () => ["Answered."]);
   let items = flags.item;
   if (!items) {
     const kind = answer.approved === undefined ? "question" : "approval";
@@ -107,9 +112,20 @@ const ACTIONS: Record<string, Action> = {
   inbox: {
     flags: ["limit", "cursor"],
     words: [0, 0],
-    run: (api, flags) => shown(api.getInbox(pageOf(flags)), inboxLines),
+    async run(api, flags) {
+      const { data } = await api.getInbox(pageOf(flags));
+      const calls = flags.cursor ? [] : (await api.listWaitingCalls()).data.items;
+      return [{ ...data, calls }, inboxLines(data, calls)];
+    },
   },
-  show: { flags: [], words: [1, 1], run: (api, _, id) => shown(api.getTask({ id }), detailLines) },
+  show: {
+    flags: [],
+    words: [1, 1],
+    async run(api, _, id) {
+      const call = await waitingCall(api, id);
+      return call ? [call, itemLines(call)] : shown(api.getTask({ id }), detailLines);
+    },
+  },
   cancel: {
     flags: ["reason"],
     words: [1, 1],
@@ -151,7 +167,9 @@ const ACTIONS: Record<string, Action> = {
         throw usageError("tasks delete takes a task's id, or else --caller, --context or both.");
       }
       const call = id ? api.deleteTask({ id }) : api.deleteTasks({ caller, contextId });
-      return shown(call, ({ tasks }) => [`Deleted ${count(tasks, "task")}.`]);
+      return shown(call, ({ tasks, partial }) => [
+        `Deleted ${count(tasks, "task")}.${partial ? " The store has no list(), so older ones may be left." : ""}`,
+      ]);
     },
   },
 };

@@ -77,14 +77,15 @@ export function listLines({ tasks, total, nextCursor }: api.TaskList): Line[] {
   return [...table(head, rows), more(tasks.length, total, "task", nextCursor)];
 }
 
-/** A page of the inbox. */
-export function inboxLines({ items, total, nextCursor }: api.Inbox): Line[] {
-  if (items.length === 0) return ["Nothing waits."];
-  const rows = items.map(({ taskId, kind, since, caller, tool, args, prompt }) => {
+/** A page of the inbox, and the calls that wait outside any task. */
+export function inboxLines({ items, total, nextCursor }: api.Inbox, calls: api.WaitingCall[]): Line[] {
+  const all = [...calls.map((call) => ({ ...call, taskId: call.id })), ...items];
+  if (all.length === 0) return ["Nothing waits."];
+  const rows = all.map(({ taskId, kind, since, caller, tool, args, prompt }) => {
     return [taskId, kind, age(since), caller, kind === "approval" ? `${tool} ${stringifyJson(args)}` : prompt];
   });
   const tasks = new Set(items.map(({ taskId }) => taskId)).size;
-  return [...table(["TASK", "KIND", "AGE", "CALLER", "WAITS FOR"], rows), more(tasks, total, "task", nextCursor)];
+  return [...table(["ID", "KIND", "AGE", "CALLER", "WAITS FOR"], rows), more(tasks, total, "task", nextCursor)];
 }
 
 function entryLines(entry: api.TimelineEntry): Line[] {
@@ -104,7 +105,7 @@ function entryLines(entry: api.TimelineEntry): Line[] {
 }
 
 /** What is approved must be seen whole. */
-function itemLines({ id, kind, tool, args, prompt, url }: api.InboxItem): Line[] {
+export function itemLines({ id, kind, tool, args, prompt, url }: api.InboxItem | api.WaitingCall): Line[] {
   const shown = kind === "approval" ? stringifyJson(args) : [prompt, url].filter(Boolean).join("\n");
   return [`  ${oneLine([kind, tool, `(--item ${id})`].filter(Boolean).join(" "))}`, ...block(shown, shown.length)];
 }

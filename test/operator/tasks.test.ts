@@ -155,7 +155,7 @@ describe.each(Object.keys(STORES))("on the store %s", (kind) => {
     await expect(tasks.delete({ contextId: "FIRST-talk" })).rejects.toThrow('name the "caller"');
     expect(await tasks.delete({ caller: "ann", contextId: "FIRST-talk" })).toMatchObject({ tasks: 2, by: "program" });
     expect(String(await store.dump?.())).not.toContain("FIRST");
-    await api.deleteTasks({ caller: "ann" });
+    expect((await api.deleteTasks({ caller: "ann" })).data.partial).toBe(kind === "own" || undefined);
     expect(String(await store.dump?.())).not.toMatch(/SECOND|\bann\b/);
     expect(idsOf(await tasks.list())).toEqual([kept.id]);
     expect((await api.getSummary()).data).toMatchObject({ running: 0, queued: 0, waiting: 0 });

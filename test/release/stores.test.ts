@@ -33,6 +33,15 @@ async function finishTasks(store, tasks) {
   }
   const idsOf = (list) => list.map(({ id }) => id).sort();
   expect(idsOf((await rpc(server, "ListTasks", {})).tasks)).toEqual(idsOf(Object.values(tasks)));
+  expect(idsOf((await server.tasks.list()).tasks)).toEqual(idsOf(Object.values(tasks)));
+  const waiting = ["code-question", "code-sign-in", "loop-question", "loop-approval"].map((name) => tasks[name].id);
+  const { items } = await server.tasks.inbox();
+  expect(items.map(({ taskId }) => taskId).sort()).toEqual(waiting.sort());
+  expect(items.find(({ tool }) => tool === "refund").inputSchema).toHaveProperty("properties.order");
+  expect((await server.tasks.get(tasks["loop-ended"].id)).timeline).toEqual([
+    { type: "message", role: "user", parts: [{ text: "hello" }] },
+    { type: "model", text: "You said hello" },
+  ]);
   const repeated = await send(server, "code-ended", { items: 2 }, { skillId: "quote" });
   expect(repeated.id).toBe(tasks["code-ended"].id);
 
@@ -51,6 +60,9 @@ async function finishTasks(store, tasks) {
 
   await send(server, "next", "again", { contextId: tasks["loop-ended"].contextId });
   expect(desk.requests.at(-1)[1].content).toEqual([THINKING, { type: "text", text: "You said hello" }]);
+  await server.tasks.delete(tasks["loop-ended"].id);
+  await send(server, "last", "once more", { contextId: tasks["loop-ended"].contextId });
+  expect(JSON.stringify(desk.requests.at(-1))).not.toContain("hello");
 }
 
 describe.each(releases)("what $name stored", (release) => {

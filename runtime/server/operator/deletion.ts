@@ -88,8 +88,9 @@ async function removeConversation({ admin }: Backend, key: string): Promise<bool
 }
 
 async function record(backend: Backend, by: string, owner: string, facts: Pick<Deletion, "what" | "taskId" | "tasks">) {
+  const partial = (facts.what !== "task" && !backend.admin.listsAll) || undefined;
   const callerDigest = owner ? digestOf(owner) : undefined;
-  const deletion = shape<Deletion>({ at: isoTime(Date.now()), by, ...facts, callerDigest });
+  const deletion = shape<Deletion>({ at: isoTime(Date.now()), by, ...facts, callerDigest, partial });
   await backend.admin.appendLog("deletions", deletion);
   return deletion;
 }
@@ -135,8 +136,9 @@ export async function deleteTasks(
   });
   if (contextId === undefined) found += await backend.admin.deleteConversations(owner);
   if (found === 0) {
-    const hint = caller === undefined ? ' Where callers sign in, name the "caller" too.' : "";
-    throw new TaskError("TASK_NOT_FOUND", `Nothing of that ${contextId ? "conversation" : "caller"} is stored.${hint}`);
+    let hint = caller === undefined ? ' Where callers sign in, name the "caller" too.' : "";
+    if (!backend.admin.listsAll) hint += " The store has no list(), so only tasks since the server's start are known.";
+    throw new TaskError("TASK_NOT_FOUND", `Nothing of that ${contextId ? "conversation" : "caller"} was found.${hint}`);
   }
   return record(backend, by, owner, { what: contextId === undefined ? "caller" : "conversation", tasks: ids.length });
 }

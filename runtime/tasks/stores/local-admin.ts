@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConfigError } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
 import { KeyedMutex } from "../../core/keyed-mutex.js";
 import type { Conversation } from "../../loop/conversations/store.js";
+import { TaskError } from "../errors.js";
 import type { CompleteStore } from "./complete-store.js";
 import type { LocalJob } from "./local-job.js";
 import {
@@ -18,7 +18,7 @@ import {
 import { type ListPlace, oldestFirst, ownerIn, type TaskMatches } from "./store.js";
 
 /** What a local backend lets its admin see and do. */
-export interface LocalWork {
+export interface LocalWork extends Pick<BackendAdmin, "listsAll"> {
   paused: ReadonlyMap<string, ListPlace & { wait: Wait | undefined }>;
   jobs: ReadonlyMap<string, LocalJob>;
   running: ReadonlySet<LocalJob>;
@@ -37,6 +37,10 @@ export class LocalAdmin implements BackendAdmin {
   constructor(store: CompleteStore, work: LocalWork) {
     this.#store = store;
     this.#work = work;
+  }
+
+  get listsAll(): boolean {
+    return this.#work.listsAll;
   }
 
   search(query: TaskSearch): Promise<SearchMatches> {
@@ -109,7 +113,10 @@ export class LocalAdmin implements BackendAdmin {
     if (!stored) return true;
     if (next && next.version !== stored.version) return false;
     if (!conversations.delete) {
-      throw new ConfigError("usage", 'Cannot delete a conversation: the store\'s "conversations" has no delete(id).');
+      throw new TaskError(
+        "UNSUPPORTED_OPERATION",
+        'Cannot delete a conversation: the store\'s "conversations" has no delete(id).',
+      );
     }
     const change = next && { version: 0, append: next.messages, state: next.state, owner: ownerIn(key) };
     if (change && conversations.replace) await conversations.replace(id, change);

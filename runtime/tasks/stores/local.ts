@@ -83,6 +83,7 @@ export class LocalBackend implements Backend {
     this.durable = this.#store.durable;
     this.keepsProgress = store.conversations !== undefined;
     this.admin = new LocalAdmin(this.#store, {
+      listsAll: store.list !== undefined || !this.durable,
       paused: this.#paused,
       jobs: this.#jobs,
       running: this.#running,

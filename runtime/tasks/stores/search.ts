@@ -53,6 +53,8 @@ export interface OperatorLogs {
 
 /** What a backend does for the operator. */
 export interface BackendAdmin {
+  /** Whether a caller's list has the tasks from before this process too. */
+  readonly listsAll: boolean;
   search(query: TaskSearch): Promise<SearchMatches>;
   counts(): Promise<TaskCounts>;
   /** The tasks that wait for one of `kinds`, oldest first. */

@@ -246,6 +246,7 @@ export const TASKS: ApiArea = {
         "taskId?": text(),
         "callerDigest?": text("The SHA-256 of the caller's id, in hex."),
         tasks: count("How many tasks were deleted."),
+        "partial?": flag("The store has no `list`, so tasks from before the server's start may be left."),
       },
       "Who deleted what. It holds nothing that was deleted.",
     ),

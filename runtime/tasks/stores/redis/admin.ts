@@ -22,6 +22,7 @@ const READ_WITHIN_MS = 5000;
 
 /** The operator's way to the tasks in Redis. */
 export class RedisAdmin implements BackendAdmin {
+  readonly listsAll = true;
   readonly #connection: RedisConnection;
   readonly #maxAge: number;
   #isIndexed = false;
