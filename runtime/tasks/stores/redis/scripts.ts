@@ -258,6 +258,7 @@ return call("ZRANGEBYSCORE", prefix .. "paused", 0, now, "LIMIT", 0, 1000)
 
 const beat = `
 local lifetime, overdue, added, offers, offerLifetime, concurrency, each = unpack(ARGV, 3)
+countOutExpired(overdue, 1000)
 if lifetime == "0" then call("DEL", prefix .. "node:" .. node) else call("SET", prefix .. "node:" .. node, 1, "PX", lifetime) end
 for what in string.gmatch(offers or "", "%S+") do call("SET", prefix .. "offer:" .. what, 1, "PX", offerLifetime) end
 if concurrency then shareSlots(concurrency, each) end

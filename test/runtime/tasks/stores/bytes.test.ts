@@ -1,4 +1,5 @@
 // The `maxBytes` of the stores that outlast their process.
+import { Redis } from "ioredis";
 import { FileTaskStore } from "toolnexus-gen";
 import { redisBackend } from "toolnexus-gen/redis";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -82,6 +83,17 @@ test.skipIf(!withRedis)("on Redis, what has expired takes no room from what has 
   onTestFinished(() => vi.useRealTimers());
   for (let i = 0; i < 5; i++) await agent.run("x".repeat(12_000), ann);
   expect((await agent.service.list({ pageSize: 10 }, ann)).totalSize).toBe(5);
+});
+
+test.skipIf(!withRedis)("on Redis, an idle agent stops counting what has expired", async () => {
+  const store = redisBackend({ url: redis.url, name: "idle", maxAge: 60_000 });
+  await (await taskService({ store, handler: () => "done", onTask: undefined })).run("go", ann);
+  const client = new Redis(redis.url);
+  onTestFinished(() => client.disconnect());
+  expect(await client.keys("toolnexus:idle:kept:*")).toHaveLength(3);
+  vi.setSystemTime(Date.now() + 70_000);
+  onTestFinished(() => vi.useRealTimers());
+  await expect.poll(() => client.keys("toolnexus:idle:kept:*"), { timeout: 10_000 }).toEqual([]);
 });
 
 test.skipIf(!withRedis)("on Redis, a caller's large conversations push out its own, and not another's", async () => {
