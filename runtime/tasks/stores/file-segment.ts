@@ -75,7 +75,7 @@ export class Segment {
       fd ??= openSync(this.path, "r+");
       for (const [offset, bytes] of changes) writeSync(fd, bytes, 0, bytes.length, offset);
     } catch (error) {
-      if (!isMissing(error)) throw error;
+      unlessMissing(error);
     } finally {
       if (fd !== undefined && fd !== this.fd) closeSync(fd);
     }
@@ -89,7 +89,8 @@ export class Segment {
   }
 }
 
-function unlessMissing(error: unknown): undefined {
+/** For `catch`: gives `undefined` where there is no such file. */
+export function unlessMissing(error: unknown): undefined {
   if (!isMissing(error)) throw error;
 }
 
