@@ -14,6 +14,7 @@ import type { TaskRequest } from "../../tasks/service.js";
 import type { BodyReader } from "../http/body.js";
 import { EventStream, type Heartbeat } from "../http/event-stream.js";
 import { explain, header, outgoing, type RoutedExchange, sendJson } from "../http/exchange.js";
+import { jsonBody } from "../http/json-body.js";
 import { HttpRefusal } from "../http/refusal.js";
 import type { A2AProfile } from "../options.js";
 import { readList, readSend, readTaskRef } from "./requests.js";
@@ -195,7 +196,7 @@ export async function perform(agent: ServedAgent, exchange: RoutedExchange, call
     default:
       result = await performPush(agent, call.operation.slice("push:".length) as PushVerb, call, request);
   }
-  const reply = outgoing(exchange, call.result(result));
+  const reply = outgoing(exchange, jsonBody(result, call.result));
   result = undefined;
   await endOfTurn();
   sendJson(exchange, 200, reply);

@@ -86,9 +86,9 @@ export function limitStall({ response, settings }: HttpExchange): void {
 }
 
 /** A whole reply as it waits for its reader: a large one is counted, and moved outside the heap. */
-export function outgoing(exchange: HttpExchange, text: string): string | Buffer {
-  if (text.length <= BUFFERED) return text;
-  const bytes = Buffer.from(text);
+export function outgoing(exchange: HttpExchange, body: string | Buffer): string | Buffer {
+  if (body.length <= BUFFERED) return body;
+  const bytes = typeof body === "string" ? Buffer.from(body) : body;
   const { load, response } = exchange;
   if (!load.tryUnread(exchange, bytes.length)) {
     setTimeout(() => response.writableFinished || response.destroy(), CATCH_UP_MS).unref();
