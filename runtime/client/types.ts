@@ -11,6 +11,7 @@ import type { CardKeys, CardVerifier } from "./card-keys.js";
 import type { Contract, Operation } from "./contract.js";
 import type { HttpMethod } from "./http-types.js";
 import type { Root, Sampling, UntypedMcpMembers } from "./mcp-types.js";
+import type { Part } from "./part.js";
 import type { PeerClient } from "./peer-client.js";
 import type { PushConfig } from "./push-types.js";
 import type { TaskState } from "./task-state.js";
@@ -77,16 +78,8 @@ export interface ClientOptions<Credentials = Record<string, Credential | undefin
   onWire?: OnWire | undefined;
 }
 
-/** A part of an A2A message, with one of `text`, `data`, `raw` and `url`. It is sent in the agent's dialect. */
-export interface MessagePart {
-  text?: string | undefined;
-  data?: unknown;
-  /** A file's bytes, in base64. */
-  raw?: string | undefined;
-  url?: string | undefined;
-  filename?: string | undefined;
-  mediaType?: string | undefined;
-  metadata?: Record<string, unknown> | undefined;
+/** A part that a caller gives. It is sent in the agent's dialect. */
+export interface MessagePart extends Part {
   /** A part may be written as in A2A 0.3 too, with `kind` and `file`. */
   kind?: string | undefined;
   file?: { bytes?: string; uri?: string; name?: string; mimeType?: string } | undefined;

@@ -1,15 +1,7 @@
+import type { Part } from "../../client/part.js";
 import type { TaskState } from "../../client/task-state.js";
 
-/** A piece of content: one of `text`, `data`, `raw` (base64) and `url`. */
-export interface Part {
-  text?: string | undefined;
-  data?: unknown;
-  raw?: string | undefined;
-  url?: string | undefined;
-  filename?: string | undefined;
-  mediaType?: string | undefined;
-  metadata?: Record<string, unknown> | undefined;
-}
+export type { Part };
 
 /** One turn of a conversation. */
 export interface Message {
