@@ -34,10 +34,37 @@ async function sdk(url: string): Promise<Caller> {
   };
 }
 
+/** The floor for a call that streams: undici's lowest interface, and `JSON.parse`. */
+async function bare(origin: string): Promise<Caller> {
+  const { Agent } = await import("undici");
+  const agent = new Agent();
+  const headers = { "content-type": "application/json", "a2a-version": "1.0" };
+  const events = () =>
+    new Promise<string>((resolve, onError) => {
+      const message = { messageId: crypto.randomUUID(), role: "ROLE_USER", parts: [{ text: "hi" }] };
+      const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "SendStreamingMessage", params: { message } });
+      let text = "";
+      const onData = (chunk: Buffer) => {
+        text += chunk;
+        return true;
+      };
+      agent.dispatch(
+        { origin, path: "/a2a", method: "POST", headers, body, headersTimeout: 0, bodyTimeout: 0 },
+        { onConnect() {}, onHeaders: () => true, onData, onComplete: () => resolve(text), onError },
+      );
+    });
+  const call = async () => {
+    const frames = (await events()).trim().split("\n\n");
+    const results = frames.map((frame) => JSON.parse(frame.slice(frame.indexOf("{"))).result);
+    return results.find((result) => result.artifactUpdate).artifactUpdate.artifact.parts[0].text;
+  };
+  return { call, stream: call };
+}
+
 let caller: Caller;
 expose({
-  async open(which: "ours" | "sdk", url: string, pollEvery?: number) {
-    caller = await (which === "ours" ? ours(url, pollEvery) : sdk(url));
+  async open(which: "ours" | "sdk" | "bare", url: string, pollEvery?: number) {
+    caller = await { ours, sdk, bare }[which](url, pollEvery);
   },
   run: (way: keyof Caller, count: number, width: number) =>
     repeat(count, width, async () => assert.equal(await caller[way](), "echo: hi")),

@@ -1,8 +1,4 @@
-import assert from "node:assert/strict";
-import { symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { buildSync } from "esbuild";
-import { command, interleave, quick, type Row, root, scratch, startWorker, timeNode } from "../harness.ts";
+import { interleave, quick, type Row, startWorker } from "../harness.ts";
 
 const CALLS = quick ? 200 : 2000;
 // Both clients compile for some thousands of calls, which a running service has long behind it.
@@ -14,14 +10,14 @@ async function caller(...how: unknown[]) {
   return worker;
 }
 
-async function cpuRow(work: string, url: string, way: string, beside: string): Promise<Row> {
-  const workers = { ours: await caller("ours", url), theirs: await caller("sdk", url) };
+async function cpuRow(work: string, url: string, way: string, beside: string, other = "sdk"): Promise<Row> {
+  const workers = { ours: await caller("ours", url), theirs: await caller(other, url) };
   for (const worker of Object.values(workers)) await worker.call("run", way, WARM_UP, 16);
   const cost = (worker: typeof workers.ours) => async () =>
     (await worker.cpuDuring(() => worker.call("run", way, CALLS, 16))) / CALLS;
   const figures = await interleave({ ours: cost(workers.ours), theirs: cost(workers.theirs) });
   for (const worker of Object.values(workers)) await worker.stop();
-  return { work, unit: "µs", beside, ...figures, goal: { times: 4 } };
+  return { work, unit: "µs", beside, ...figures, ...(other === "sdk" && { goal: { times: 4 } }) };
 }
 
 async function pollRow(url: string): Promise<Row> {
@@ -42,35 +38,6 @@ async function pollRow(url: string): Promise<Row> {
   };
 }
 
-async function coldRow(url: string): Promise<Row> {
-  const cwd = scratch();
-  symlinkSync(join(root, "node_modules/@a2a-js"), join(cwd, "node_modules/@a2a-js"), "junction");
-  await timeNode([command, url], { cwd });
-  buildSync({ entryPoints: [join(cwd, "generated/video-desk.ts")], outfile: join(cwd, "desk.mjs"), format: "esm" });
-  const scripts = {
-    "ours.mjs": `import { createVideoDeskClient } from "./desk.mjs";
-      console.log((await createVideoDeskClient().helloWorld("hi")).text);`,
-    "theirs.mjs": `import { ClientFactory } from "@a2a-js/sdk/client";
-      const client = await new ClientFactory().createFromUrl(${JSON.stringify(url)});
-      const message = { messageId: "m" + process.pid, role: 1, parts: [{ content: { $case: "text", value: "hi" } }] };
-      console.log((await client.sendMessage({ message })).artifacts[0].parts[0].content.value);`,
-  };
-  for (const [name, text] of Object.entries(scripts)) writeFileSync(join(cwd, name), text);
-  const run = (name: string) => async () => {
-    const { ms, stdout } = await timeNode([name], { cwd });
-    assert.equal(stdout, "echo: hi\n");
-    return ms;
-  };
-  const figures = await interleave({ ours: run("ours.mjs"), theirs: run("theirs.mjs") }, quick ? 1 : 11);
-  return {
-    work: "import a generated client and make one call",
-    unit: "ms",
-    beside: "`@a2a-js/sdk`",
-    ...figures,
-    goal: { times: 1 },
-  };
-}
-
 export default async function (): Promise<Row[]> {
   const agents = await startWorker(new URL("agents.ts", import.meta.url));
   try {
@@ -82,8 +49,8 @@ export default async function (): Promise<Row[]> {
       await cpuRow("CPU per streamed call, instant agent", streams, "stream", stream),
       await cpuRow("CPU per call, instant agent that streams", streams, "call", send),
       await cpuRow("CPU per call, the SDK's server, which streams", streaming, "call", send),
+      await cpuRow("the same", streaming, "call", "bare undici, which only parses the events", "bare"),
       await pollRow(await agents.call("pollOnly", 50)),
-      await coldRow(streaming),
     ];
   } finally {
     await agents.stop();
