@@ -37,6 +37,7 @@ export class ResponseHandler implements HttpResponse {
   #onEnd: (() => void) | undefined;
   #end: { error?: unknown } | undefined;
   #received = false;
+  #linger: NodeJS.Timeout | undefined;
   #unreferenced = false;
 
   constructor(request: RawRequest, resolve: (response: HttpResponse) => void, reject: (error: unknown) => void) {
@@ -91,6 +92,7 @@ export class ResponseHandler implements HttpResponse {
 
   onComplete(): void {
     this.#received = true;
+    clearTimeout(this.#linger);
     // The socket goes back to the pool as it came.
     if (this.#unreferenced) this.socket?.ref();
     if (this.#inflate) this.#inflate.end();
@@ -122,7 +124,7 @@ export class ResponseHandler implements HttpResponse {
     this.#inflate?.destroy();
     // The end of the body is often in the packet that is being parsed.
     queueMicrotask(() => {
-      if (!this.#received) setTimeout(() => this.#hangUp(), LINGER_MS).unref();
+      if (!this.#received) this.#linger ??= setTimeout(() => this.#hangUp(), LINGER_MS).unref();
     });
   }
 
