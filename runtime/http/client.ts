@@ -8,12 +8,11 @@ import { isSecretName, Secrets } from "../core/secrets.js";
 import { displayUrl, messageOf, oneLine, percentDecode, withScheme } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import { traceContext } from "../core/trace.js";
-import { type OnWire, wireTap } from "../core/wire.js";
+import { type OnWire, wireListener } from "../core/wire.js";
 import { missingScopes, readText, statusError } from "./body.js";
 import type { CookieJar } from "./cookies.js";
 import { sendWith } from "./fetch.js";
 import type { SecurityRequirement } from "./security.js";
-import { tapped } from "./tap.js";
 import {
   type Auth,
   type Fetch,
@@ -128,8 +127,10 @@ export class HttpClient {
     this.secrets = setup.secrets ?? new Secrets();
     this.#setup = setup;
     const plain = setup.fetch ? sendWith(setup.fetch) : send;
-    const tap = wireTap(setup.onWire, this.secrets);
-    this.#send = tap ? tapped(plain, tap) : plain;
+    const listener = wireListener(setup.onWire);
+    this.#send = listener
+      ? async (request) => (await import("./tap.js")).tapped(plain, listener, this.secrets)(request)
+      : plain;
     const allowed = (setup.allowOrigins ?? []).map((origin) => userUrl(origin, "allowOrigins", this.secrets).origin);
     // The same host over TLS is no other party.
     const secure = home.port === "" ? [`https://${home.host}`] : [];

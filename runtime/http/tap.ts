@@ -1,4 +1,6 @@
-import { MAX_WIRE_TEXT, type OnWire } from "../core/wire.js";
+import type { Secrets } from "../core/secrets.js";
+import type { OnWire } from "../core/wire.js";
+import { MAX_WIRE_TEXT, wireTap } from "../core/wire-tap.js";
 import { isEventStream } from "./body.js";
 import type { HttpResponse, RequestBody, Send } from "./transport.js";
 
@@ -36,8 +38,9 @@ function sizeOf(body: Exclude<RequestBody, string>): string {
   return body instanceof ReadableStream ? "(a stream)" : `(${body instanceof Blob ? body.size : body.length} bytes)`;
 }
 
-/** `send`, with each request and response reported to `tap`. */
-export function tapped(send: Send, tap: OnWire): Send {
+/** `send`, with each request and response reported to `listener`. */
+export function tapped(send: Send, listener: OnWire, secrets: Secrets): Send {
+  const tap = wireTap(listener, secrets);
   return async (request) => {
     const { url, method, headers, body } = request;
     const target = url.href;

@@ -12,7 +12,7 @@ import { listen } from "../support/http.js";
 import { linkedApi } from "../support/linked-api.js";
 import { cli, node, project, root } from "../support/project.js";
 
-const LOADED_LATER = /schema-checks[^/]*$/;
+const LOADED_LATER = /(^|\/)(schema-checks|tap|locate)-[^/]*$/;
 
 /** Each gives the code that a page loads at its start. */
 const bundlers = {

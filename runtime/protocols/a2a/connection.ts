@@ -1,15 +1,11 @@
 import { peerAccess } from "../../client/access.js";
 import type { Call, CallResult, Connection, ConnectionOptions, TaskRef } from "../../client/connection.js";
-import type { AgentAddress, Contract } from "../../client/contract.js";
+import type { Contract } from "../../client/contract.js";
 import { ConfigError, ToolnexusError } from "../../core/errors.js";
-import { displayUrl } from "../../core/text.js";
-import { statusError } from "../../http/body.js";
 import type { HttpClient } from "../../http/client.js";
 import { confirmsSignIn } from "../../schema/answer.js";
-import { readAddress } from "./address.js";
 import { isTrace, openCalls } from "./adk.js";
 import { A2A } from "./descriptor.js";
-import { cardUrls, type FetchedDocument, fetchDocument, findCard, namesDocument } from "./find-card.js";
 import { outgoingMessage } from "./message.js";
 import { isFinal, type Message, type Task } from "./model.js";
 import { checkPushConfig } from "./push-config.js";
@@ -17,7 +13,6 @@ import { messageReply, taskReport, taskResult } from "./reply.js";
 import { AgentRouter } from "./router.js";
 import { TaskCall } from "./task-call.js";
 import type { Tracker } from "./tracker.js";
-import { trustedCard } from "./trusted-card.js";
 
 // How each task stood at its question. A pause's state is plain JSON that may be stored, so it cannot hold this.
 const trackersAtPause = new WeakMap<TaskRef, Tracker>();
@@ -31,32 +26,6 @@ export class EndedTask implements TaskRef {
     this.taskId = task.id;
     this.task = task;
   }
-}
-
-/** Reads the card of another deployment. With no `keys`, an address with no card is taken to be the endpoint itself. */
-async function locate(
-  http: HttpClient,
-  known: AgentAddress | undefined,
-  keys: ConnectionOptions["cardKeys"],
-  call: Call,
-): Promise<AgentAddress & { guessed?: boolean }> {
-  const { home } = http;
-  const misses: FetchedDocument[] = [];
-  const urls = namesDocument(home) ? [home] : [...cardUrls(home), home];
-  const found = await findCard(urls, (url) => fetchDocument(http, url, call.scope, call.options.headers), misses);
-  if (found) return readAddress(await trustedCard(found.card, keys), found.from);
-  if (!namesDocument(home) && !keys) {
-    const [first] = known?.endpoints ?? [];
-    const url = home.origin + home.pathname + home.search;
-    // A card that is away or locked now may be there for the next call.
-    const guessed = misses
-      .slice(0, -1)
-      .some(({ response: { status } }) => status >= 500 || status === 401 || status === 429);
-    return { ...known, endpoints: [{ binding: "JSONRPC", ...first, url }], guessed };
-  }
-  const [{ response, text }] = misses as [FetchedDocument];
-  if (response.status >= 300) throw statusError(response, text, http.signInHint);
-  throw new ConfigError("source", `${displayUrl(home)} is not an agent card. Check the address.`);
 }
 
 /** A connection that can make other requests too. */
@@ -81,9 +50,11 @@ export function a2aConnection(contract: Contract, options: ConnectionOptions, di
     const address =
       stays && contract.a2a
         ? contract.a2a
-        : await locate(http, contract.a2a, options.cardKeys ?? contract.source?.cardKeys, call).catch((error) => {
-            throw Object.assign(error, { outcome: "not-sent" });
-          });
+        : await import("./locate.js")
+            .then(({ locate }) => locate(http, contract.a2a, options.cardKeys ?? contract.source?.cardKeys, call))
+            .catch((error) => {
+              throw Object.assign(error, { outcome: "not-sent" });
+            });
     if (router?.http === http) return router;
     const found = new AgentRouter(http, address, options.dialect);
     if (!("guessed" in address && address.guessed)) router = found;

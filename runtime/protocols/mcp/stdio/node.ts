@@ -10,7 +10,8 @@ import { startProcess } from "../../../core/process.js";
 import type { Secrets } from "../../../core/secrets.js";
 import { serverName } from "../../../core/server-name.js";
 import { oneLine } from "../../../core/text.js";
-import { wireTap } from "../../../core/wire.js";
+import { wireListener } from "../../../core/wire.js";
+import { wireTap } from "../../../core/wire-tap.js";
 import { encode, type McpTransport } from "../transport.js";
 
 const KEPT_OUTPUT = 16_384;
@@ -65,7 +66,8 @@ export async function openStdio(
   const { child, stop } = await startProcess(command);
   const target = spec.name ?? secrets.redact(serverName([command.program, ...command.args]));
   const label = `The server ${target}`;
-  const tap = wireTap(spec.onWire, secrets);
+  const listener = wireListener(spec.onWire);
+  const tap = listener && wireTap(listener, secrets);
   const warnings: string[] = [];
   let output = "";
   let used = false;
