@@ -1,9 +1,10 @@
-import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { globSync } from "tinyglobby";
 import { expect, it } from "vitest";
 import { cli, linkPackages, project, root, STRICT, tsc, tsx } from "../support/project.js";
 
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)];
+const pages = ["README.md", ...globSync("docs/**/*.md", { cwd: root })];
 const read = (page) => readFileSync(join(root, page), "utf8");
 // What the manual's examples import besides this package.
 const PACKAGES = [
