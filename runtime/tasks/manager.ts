@@ -308,7 +308,11 @@ export class TaskManager implements TaskService {
       // It may have just expired, and then the message counts as new.
       const known = await this.#read(earlier, request, watch);
       if (!known) continue;
-      if (isResend(sent, known)) return known;
+      if (isResend(sent, known)) {
+        // The first try may have had no webhook, or another.
+        if (request.webhook && !isFinal(known.status.state)) await this.#webhooks.set(known, request.webhook);
+        return known;
+      }
       task.history = [storedMessage({ ...sent, messageId: distinctId(sent, ++taken) }, id, contextId)];
     }
   }

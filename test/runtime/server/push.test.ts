@@ -76,6 +76,15 @@ test.each([
   await eventually(() => expect(hook.requests).toMatchObject([{ path: "/in?a=1", headers: sent, json: body }]));
 });
 
+test("a message that is sent again adds its config", async () => {
+  const [{ url }, hook] = await Promise.all([agent(), webhook()]);
+  const { message } = saying("ask");
+  const { id: taskId } = (await rpc(url, "SendMessage", { message })).result.task;
+  await rpc(url, "SendMessage", { message, configuration: { taskPushNotificationConfig: { url: hook.url } } });
+  await rpc(url, "CancelTask", { id: taskId });
+  await eventually(() => expect(hook.states).toEqual(["CANCELED"]));
+});
+
 test("only a task's caller sees or changes its configs", async () => {
   const { url, start } = await agent({
     auth: bearerAuth({ ann: "ann-0123456789abcdef", bob: "bob-0123456789abcdef" }),
@@ -199,6 +208,17 @@ for (const [kind, place] of Object.entries(STORES)) {
       held.open();
       await eventually(() => expect(kept.states).toEqual(["COMPLETED"]));
       expect([runs, dropped.requests]).toEqual([["hold"], []]);
+    });
+
+    test("a retried task's new end is notified, and a deleted task's configs go with it", async () => {
+      const [{ server, url, start }, hook] = await Promise.all([agent({ a2a: place() }), webhook()]);
+      const taskId = await start("throw", { url: hook.url });
+      await eventually(() => expect(hook.states).toEqual(["FAILED"]));
+      await server.tasks.retry(taskId, { force: true });
+      await eventually(() => expect(hook.states).toEqual(["FAILED", "FAILED"]));
+      expect(JSON.stringify(await server.tasks.get(taskId))).not.toMatch(/sealed|webhooks/);
+      await server.tasks.delete(taskId);
+      expect((await rpc(url, "ListTaskPushNotificationConfigs", { taskId })).error.code).toBe(-32001);
     });
 
     test("what a webhook missed comes in order, after a restart too, and once", async () => {
