@@ -24,7 +24,7 @@ function toolsOf(count: number, changed: boolean) {
     description: `Searches table ${i}.`,
     inputSchema: {
       type: "object",
-      properties: { query: { type: "string" }, limit: { type: "integer" }, filter: { $ref: "#/$defs/Filter" } },
+      properties: { query: { type: "string" }, [`limit${i}`]: { type: "integer" }, filter: { $ref: "#/$defs/Filter" } },
       required: ["query"],
       $defs: { Filter: filter },
     },

@@ -1,7 +1,7 @@
 // GitHub's REST description, from the document to types that compile, beside openapi-typescript's own command.
 import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { command, interleave, quick, type Row, root, scratch, timeNode } from "../harness.js";
+import { command, interleave, quick, type Row, root, STRIPE, scratch, timeNode } from "../harness.js";
 import { calls, mocks } from "./calls.js";
 
 const DOCUMENT = join(root, "bench/node_modules/@octokit/openapi/generated/api.github.com.json");
@@ -59,6 +59,23 @@ async function generation(): Promise<Row[]> {
   ];
 }
 
+/** Stripe's schemas all refer to each other, so a change to one is a change to nearly every operation. */
+async function linkedCheck(): Promise<Row> {
+  const cwd = scratch();
+  const document = JSON.parse(readFileSync(STRIPE, "utf8"));
+  writeFileSync(join(cwd, "stripe.json"), JSON.stringify(document));
+  await timeNode([command, "stripe.json"], { cwd });
+  document.components.schemas.address.properties.city.type = "number";
+  writeFileSync(join(cwd, "stripe.json"), JSON.stringify(document));
+  const check = async () => {
+    const { ms, stdout } = await timeNode([command, "check"], { cwd, exitCode: 1 });
+    if (!stdout.includes('address.city" changed from')) throw new Error("check did not find the change.");
+    return ms;
+  };
+  const { ours } = await interleave({ ours: check }, quick ? 1 : 3);
+  return { work: "check Stripe's API, with one breaking change in a linked schema", unit: "ms", ours };
+}
+
 export default async function run(): Promise<Row[]> {
-  return [...(await generation()), ...(await calls()), ...(await mocks())];
+  return [...(await generation()), await linkedCheck(), ...(await calls()), ...(await mocks())];
 }

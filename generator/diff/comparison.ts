@@ -1,5 +1,5 @@
 import type { Contract } from "../../runtime/client/contract.js";
-import type { JsonSchema } from "../../runtime/core/json.js";
+import { isObject, type JsonSchema } from "../../runtime/core/json.js";
 import type { DetailedChange, Side } from "./change.js";
 import { compareArrays, compareObjects } from "./compare-containers.js";
 import { compareConditions, compareLimits } from "./compare-limits.js";
@@ -81,6 +81,27 @@ const FREE_STEPS = 1_000_000;
 const STEPS_PER_CHARACTER = 4;
 const STEPS_PER_SCHEMA = 2000;
 
+// Such a reference may lead from a schema's definitions to the rest of it, or back.
+const NOT_TO_A_DEFINITION = /"\$ref":"(?!#\/\$defs\/)|"\$dynamicRef"/;
+
+/**
+ * Makes the function that gives the root node of a contract's schema, whose JSON is `text`. An MCP server repeats its
+ * definitions in each tool, and those that are repeated get one graph, as a contract's shared ones have.
+ */
+function rootReader($defs: Contract["$defs"] = {}): (schema: JsonSchema, text: string) => SchemaNode {
+  const shared = new NodeGraph({ $defs });
+  const hasShared = Object.keys($defs).length > 0;
+  const repeated = new Map<string, NodeGraph>();
+  return (schema, text) => {
+    if (hasShared || !isObject(schema) || !isObject(schema.$defs) || NOT_TO_A_DEFINITION.test(text))
+      return new NodeGraph(schema, shared).root;
+    const { $defs: own, ...rest } = schema;
+    const key = JSON.stringify(own);
+    if (!repeated.has(key)) repeated.set(key, new NodeGraph({ $defs: own }));
+    return new NodeGraph(rest, repeated.get(key)).root;
+  };
+}
+
 /** Compares one input or output of the old contract with one of the new. */
 export type SchemaDiff = (side: Side, before: JsonSchema, after: JsonSchema) => DetailedChange[];
 
@@ -94,15 +115,22 @@ export function schemaDiff(before: Pick<Contract, "$defs">, after: Pick<Contract
     input: new Comparison("input", budget, equality, reader),
     output: new Comparison("output", budget, equality, reader),
   };
-  const [oldShared, newShared] = [before, after].map(({ $defs = {} }) => new NodeGraph({ $defs }));
+  const [oldRoot, newRoot] = [rootReader(before.$defs), rootReader(after.$defs)];
   const [oldText = "", newText = ""] = [before, after].map(({ $defs = {} }) => JSON.stringify($defs));
   const sharesAlike = oldText === newText;
   budget.grant(FREE_STEPS + (oldText.length + newText.length) * STEPS_PER_CHARACTER);
+  // Many operations return one resource, and most fail with one error.
+  const told = new Map<string, DetailedChange[]>();
   return (side, old, fresh) => {
     const [was, is] = [JSON.stringify(old), JSON.stringify(fresh)];
     if (was === is && (sharesAlike || !/"\$(ref|dynamicRef)"/.test(was))) return [];
-    budget.grant(STEPS_PER_SCHEMA + (was.length + is.length) * STEPS_PER_CHARACTER);
-    const check = sides[side].compare(new NodeGraph(old, oldShared).root, new NodeGraph(fresh, newShared).root);
-    return explain(check, side);
+    const key = `${side} ${was} ${is}`;
+    let changes = told.get(key);
+    if (!changes) {
+      budget.grant(STEPS_PER_SCHEMA + (was.length + is.length) * STEPS_PER_CHARACTER);
+      changes = explain(sides[side].compare(oldRoot(old, was), newRoot(fresh, is)), side);
+      told.set(key, changes);
+    }
+    return changes;
   };
 }

@@ -56,6 +56,19 @@ describe("operations", () => {
       ["add", "safe", "pet.status"],
     ]);
   });
+
+  test.each([
+    ["a definition", { type: "array", items: { $ref: "#/$defs/Id" } }, ["a", "b"]],
+    ["the tool's own input", { type: "array", items: { $ref: "#/properties/id" } }, ["b"]],
+  ])("definitions that tools repeat are read in each tool, where they refer to %s", (_, Ids, broken) => {
+    const tool = (name, id, Id) => {
+      const input = { ...object({ id, ids: { $ref: "#/$defs/Ids" } }), $defs: { Id, Ids } };
+      return { name, method: name, input };
+    };
+    const contract = (id) => ({ ...contractOf({}), operations: [tool("a", string, id), tool("b", id, id)] });
+    const changes = diffContracts(contract(string), contract({ type: "number" }));
+    expect(changes.filter(({ path }) => path === "ids[]").map(({ method }) => method)).toEqual(broken);
+  });
 });
 
 describe("how the peer is reached", () => {
