@@ -1,5 +1,9 @@
 #!/usr/bin/env node
-import { runCommand } from "./cli.js";
+
+// From 22.1, Node can keep compiled code between runs. That covers only what loads after the call.
+const nodeModule = process.getBuiltinModule("node:module") as { enableCompileCache?(): unknown };
+nodeModule.enableCompileCache?.();
+const { runCommand } = await import("./cli.js");
 
 const streams = [process.stdout, process.stderr];
 // A reader that has seen enough, as `head` has, is no failure.

@@ -72,11 +72,12 @@ const forNode = (): BuildOptions => ({
 });
 // Each file costs more to load than its text does, so what nearly every run of the command needs is one.
 const EVERY_RUN = [
-  /^\0node:/,
-  /runtime.(core|protocols.(discovery|a2a)).(?!lock|connect\.)/,
-  /runtime.(schema.(walk|normalize|validate)|client.names|config.find|protocols.(registry|\w+.(loader|descriptor)))/,
+  /^\0(node:|rolldown)/,
+  /runtime.(core|protocols.discovery).(?!lock|connect\.)/,
+  /runtime.protocols.a2a.(card|find-card)\.ts/,
+  /runtime.(schema.(walk|normalize)|client.names|config.find|protocols.(registry|\w+.(loader|descriptor)))/,
   /runtime.http.(?!oauth.client-credentials)/,
-  /generator.(commands.generate|print|output|peers)\.ts/,
+  /generator.(cli|commands.generate|print|output|peers)\.ts/,
 ];
 // The same goes for what every client needs before its first call, and for what every A2A client does.
 const libraryOutput: OutputOptions = {
@@ -89,7 +90,13 @@ const libraryOutput: OutputOptions = {
 };
 const commandOutput: OutputOptions = {
   minify: { mangle: false },
-  codeSplitting: { groups: [{ name: "base", test: (id) => EVERY_RUN.some((pattern) => pattern.test(id)) }] },
+  codeSplitting: {
+    groups: [
+      { name: "base", test: (id) => EVERY_RUN.some((pattern) => pattern.test(id)) },
+      // A server starts only once this has loaded. The SDK loads while it does.
+      { name: "mcp", test: /runtime.protocols.mcp.(connection|stdio.node)\.ts/ },
+    ],
+  },
 };
 // Node itself can `require` the ESM build. Jest has a loader of its own, which cannot, and which has no `import()` either.
 const commonJsOutput: OutputOptions = {
