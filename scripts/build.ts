@@ -23,8 +23,9 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 const define = { TOOLNEXUS_VERSION: JSON.stringify(manifest.version) };
 
-// Start-up is mostly module loading, so a library that common paths need is a dev dependency, and is bundled. The
-// others are dependencies, and every build loads them from node_modules.
+// Start-up is mostly module loading, so a library that common paths need is a dev dependency, and is bundled. So
+// is one whose package is many times the size of what we use. The others are dependencies, and every build loads
+// them from node_modules.
 const isInstalled = (id: string) => installed.some((name) => id === name || id.startsWith(`${name}/`));
 
 /** Bundles `input` into `dist/<name>`, and gives the files that went in. */

@@ -10,6 +10,7 @@ import { command, interleave, quick, type Row, root, scratch, timeNode } from ".
 import { tools } from "./tools.js";
 
 const server = join(import.meta.dirname, "server.js");
+const floorScript = join(import.meta.dirname, "floor.js");
 const mcporter = join(import.meta.dirname, "../node_modules/mcporter/dist/cli.js");
 const count = (n: number) => n.toLocaleString("en");
 
@@ -25,12 +26,17 @@ function fromServer(cwd: string, size: number, memory = false) {
   return generate(cwd, ["--", process.execPath, server, `${size}`], "records.ts", `findRecords${size - 1}:`, memory);
 }
 
-async function besideMcporter(size: number, times: number): Promise<Row> {
+async function besideMcporter(size: number, times: number): Promise<Row[]> {
   const cwd = scratch();
   const records = { command: process.execPath, args: [server, `${size}`] };
   writeFileSync(join(cwd, "mcporter.json"), JSON.stringify({ mcpServers: { records }, imports: [] }));
-  const figures = await interleave({
+  const { ours, floor, theirs } = await interleave({
     ours: async () => (await fromServer(cwd, size)).ms,
+    async floor() {
+      const { ms } = await timeNode([floorScript, server, `${size}`], { cwd });
+      assert.ok(readFileSync(join(cwd, "tools.json"), "utf8").includes(`find_records_${size - 1}`));
+      return ms;
+    },
     async theirs() {
       const flags = ["--mode", "client", "--include-optional", "--out", "client.ts"];
       const { ms } = await timeNode([mcporter, "--config", "mcporter.json", "emit-ts", "records", ...flags], { cwd });
@@ -38,13 +44,11 @@ async function besideMcporter(size: number, times: number): Promise<Row> {
       return ms;
     },
   });
-  return {
-    work: `generate, whole command, ${count(size)} tools`,
-    unit: "ms",
-    beside: "mcporter emit-ts",
-    ...figures,
-    goal: { times },
-  };
+  const common = { unit: "ms", beside: "mcporter emit-ts", theirs };
+  return [
+    { work: `generate, whole command, ${count(size)} tools`, ours, ...common, goal: { times } },
+    { work: `the floor: a bare script that saves the ${count(size)} tools`, ours: floor, ...common },
+  ];
 }
 
 async function growth(): Promise<Row[]> {
@@ -126,9 +130,14 @@ async function typeCheck(size: number): Promise<Row[]> {
   const calls = Array.from({ length: 50 }, (_, i) => {
     return `export const id${i} = (await client.findRecords${i * 2}({ query: "x", tree: { label: "y" } })).data.rows[0]?.id;`;
   });
-  for (const [name, from] of Object.entries({ ours: "generated/records", theirs: "rival" })) {
-    const head = `import { createRecordsClient } from "./${from}.js";\nconst client = createRecordsClient();\n`;
-    writeFileSync(join(cwd, `${name}.ts`), head + calls.join("\n"));
+  const caller = (from: string) =>
+    `import { createRecordsClient } from "./${from}.js";\nconst client = createRecordsClient();\n${calls.join("\n")}`;
+  for (const [name, text] of Object.entries({
+    ours: caller("generated/records"),
+    theirs: caller("rival"),
+    floor: "",
+  })) {
+    writeFileSync(join(cwd, `${name}.ts`), text);
     const compilerOptions = {
       ...{ strict: true, noEmit: true, skipLibCheck: true, module: "nodenext", target: "es2023" },
       ...{ types: ["node"], typeRoots: [join(root, "node_modules/@types")] },
@@ -140,17 +149,22 @@ async function typeCheck(size: number): Promise<Row[]> {
     const tsc = (name: string) => async () =>
       (await timeNode([join(root, "node_modules", folder, "bin/tsc"), "-p", `${name}.json`], { cwd })).ms;
     const work = `type-check a ${count(size)}-tool client and a caller, TypeScript ${version}`;
-    const figures = await interleave({ ours: tsc("ours"), theirs: tsc("theirs") }, quick ? 1 : 3);
-    rows.push({ work, unit: "ms", beside: "json-schema-to-typescript's types", ...figures, goal: { times: 1 } });
+    const contenders = { ours: tsc("ours"), theirs: tsc("theirs"), floor: tsc("floor") };
+    const { ours, theirs, floor } = await interleave(contenders);
+    const common = { unit: "ms", beside: "json-schema-to-typescript's types", theirs };
+    rows.push(
+      { work, ours, ...common, goal: { times: 1 } },
+      { work: `the floor: an empty file, TypeScript ${version}`, ours: floor, ...common },
+    );
   }
   return rows;
 }
 
 export default async function (): Promise<Row[]> {
   return [
-    await besideMcporter(10, 2),
-    await besideMcporter(100, 2),
-    await besideMcporter(1000, 3),
+    ...(await besideMcporter(10, 2)),
+    ...(await besideMcporter(100, 2)),
+    ...(await besideMcporter(1000, 3)),
     ...(await growth()),
     ...(await besideEmptyProcess()),
     ...(await typeCheck(1000)),
