@@ -1,12 +1,3 @@
-export type {
-  FileContent,
-  FileInput,
-  HttpEvent,
-  HttpFailure,
-  HttpMethod,
-  ItemEvent,
-  StreamMethod,
-} from "./client/http-types.js";
 export type { UntypedClient } from "./client/types.js";
 export * from "./config/index.js";
 export { parseJson, stringifyJson } from "./core/json.js";

@@ -3,15 +3,6 @@ import type { Contract } from "../client/contract.js";
 import type { ClientOptions } from "../client/types.js";
 import { httpConnection } from "../protocols/openapi/connection.js";
 
-export type {
-  FileContent,
-  FileInput,
-  HttpEvent,
-  HttpFailure,
-  HttpMethod,
-  ItemEvent,
-  StreamMethod,
-} from "../client/http-types.js";
 export * from "./shared.js";
 
 /** Makes the client of an HTTP API from its contract. Generated code calls this; it does no I/O. */

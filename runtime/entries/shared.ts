@@ -1,6 +1,15 @@
 // What each entry point for generated code exports besides its own `bind`.
 
 export type { Contract, Operation, Source } from "../client/contract.js";
+export type {
+  FileContent,
+  FileInput,
+  HttpEvent,
+  HttpFailure,
+  HttpMethod,
+  ItemEvent,
+  StreamMethod,
+} from "../client/http-types.js";
 export { InputRequiredError } from "../client/input-required.js";
 export type {
   Completion,
