@@ -19,18 +19,8 @@ const toolkit = await createToolkit({
 const server = await toolkit.serve("127.0.0.1:0", {
   client: createClient({ baseUrl: "${MODEL_URL}", model: "stand-in" }),
   a2a: { name: "support-desk", store: "file:${DESK_DATA}" },
-  auth: bearerAuth({ customer: "${CUSTOMER_TOKEN}", staff: "${STAFF_TOKEN}" }),
-  routes: {
-    async "GET /approvals"(_request, response, { caller }) {
-      if (caller?.id !== "staff") return response.writeHead(403).end();
-      return response.end(JSON.stringify(await server.pending()));
-    },
-    async "POST /approvals"(request, response, { caller }) {
-      if (caller?.id !== "staff") return response.writeHead(403).end();
-      const { task = "", id = "" } = Object.fromEntries(new URL(request.url ?? "", server.url).searchParams);
-      await server.resume(task, { [id]: true });
-      return response.end();
-    },
-  },
+  auth: bearerAuth({ customer: "${CUSTOMER_TOKEN}" }),
+  // Staff have the console at /operator/, and its API.
+  operator: { auth: bearerAuth({ staff: "${STAFF_TOKEN}" }) },
 });
 console.log(server.url);

@@ -1,5 +1,6 @@
 // A customer asks the desk for help. The desk is killed while a refund waits for approval, and the next process
 // finishes the same task. Run: npx tsx examples/support-desk/run.ts
+// With --console, you give the approval yourself, in the browser.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -7,7 +8,6 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { TaskApproval } from "toolnexus-gen";
 import { refunds, serveBilling } from "./billing.js";
 import { createSupportDeskClient } from "./generated/support-desk.js";
 import { serveModel } from "./model.js";
@@ -32,6 +32,19 @@ async function startDesk() {
   throw new Error("The desk did not start.");
 }
 
+/** What a click on Approve does in the console, for all that is in the inbox. */
+async function approveAll(api: string) {
+  const headers = { Authorization: `Bearer ${env.STAFF_TOKEN}`, "Content-Type": "application/json" };
+  const inbox = await fetch(`${api}/inbox`, { headers });
+  const { items } = (await inbox.json()) as { items: { taskId: string; id: string; tool: string; args: unknown }[] };
+  for (const { taskId, id, tool, args } of items) {
+    console.log(`staff: approves ${tool} ${JSON.stringify(args)}`);
+    const body = JSON.stringify({ answers: [{ id, approved: true }] });
+    const response = await fetch(`${api}/tasks/${taskId}/answers`, { method: "POST", headers, body });
+    if (!response.ok) throw new Error(await response.text());
+  }
+}
+
 let ticket: string;
 {
   await using first = await startDesk();
@@ -45,12 +58,9 @@ let ticket: string;
 console.log("desk: killed, and started again");
 {
   await using second = await startDesk();
-  const headers = { Authorization: `Bearer ${env.STAFF_TOKEN}` };
-  const waiting = await fetch(`${second.url}/approvals`, { headers });
-  for (const { taskId, id, tool, args } of (await waiting.json()) as TaskApproval[]) {
-    console.log(`staff: approves ${tool} ${JSON.stringify(args)}`);
-    await fetch(`${second.url}/approvals?${new URLSearchParams({ task: taskId, id })}`, { method: "POST", headers });
-  }
+  if (process.argv.includes("--console"))
+    console.log(`staff: open ${second.url}/operator/ with the token ${env.STAFF_TOKEN}`);
+  else await approveAll(`${second.url}/operator/api`);
   const reply = await createSupportDeskClient({ url: second.url }).help.task(ticket).result();
   console.log(`customer: ${reply.text}`);
 }
