@@ -1,9 +1,9 @@
 import { useRef, useState } from "preact/hooks";
-import { api } from "../data/api.js";
+import { api, type GetInboxInput } from "../data/api.js";
 import { useStore } from "../data/store.js";
 import { summary, taskChanges } from "../data/summary.js";
 import { useLoad } from "../data/use-load.js";
-import type { Route } from "../shell/route.js";
+import { href, type Route } from "../shell/route.js";
 import { Button } from "../ui/button.js";
 import { digits } from "../ui/count.js";
 import { Page } from "../ui/page.js";
@@ -11,6 +11,12 @@ import { Pager } from "../ui/pager.js";
 import { Await, Empty } from "../ui/states.js";
 import type { Item } from "./item.js";
 import { pauseKey, type Waiting, WaitingCard } from "./waiting-card.js";
+
+const TABS = [
+  { label: "All", kind: undefined },
+  { label: "Approvals", kind: "approval" },
+  { label: "Questions", kind: "question" },
+] as const;
 
 const PAGE_SIZE = 25;
 const MOST_CARDS = 200;
@@ -25,21 +31,31 @@ function byPause(items: Item[]): Map<string, Waiting> {
 }
 
 /** Calls with no task come first, since each holds a request open. */
-async function readInbox(cursor: string | undefined, signal: AbortSignal) {
+async function readInbox({ kind, cursor }: GetInboxInput, signal: AbortSignal) {
   const [{ data: tasks }, { data: calls }] = await Promise.all([
-    api.getInbox({ cursor, limit: PAGE_SIZE }, { signal }),
+    api.getInbox({ kind, cursor, limit: PAGE_SIZE }, { signal }),
     api.listWaitingCalls({}, { signal }),
   ]);
-  return { ...tasks, items: [...(cursor ? [] : calls.items), ...tasks.items], total: tasks.total + calls.total };
+  const direct = calls.items.filter((call) => !kind || (call.kind === "approval") === (kind === "approval"));
+  const total = tasks.total + (kind ? direct.length : calls.total);
+  return { ...tasks, items: [...(cursor ? [] : direct), ...tasks.items], total };
 }
 
 /** What waits for the operator, oldest first. */
 export function InboxScreen({ query }: Route) {
   const cursor = query.get("cursor") ?? undefined;
-  const loaded = useLoad(`${query}`, (signal) => readInbox(cursor, signal), taskChanges);
+  const kind = TABS.find((tab) => tab.kind === query.get("kind"))?.kind;
+  const loaded = useLoad(`${query}`, (signal) => readInbox({ kind, cursor }, signal), taskChanges);
   return (
     <div class="inbox">
       <Page title="Inbox" summary="Approvals and questions, oldest first.">
+        <nav class="tabs" aria-label="Kinds">
+          {TABS.map((tab) => (
+            <a key={tab.label} href={href(["inbox"], { kind: tab.kind })} aria-current={tab.kind === kind}>
+              {tab.label}
+            </a>
+          ))}
+        </nav>
         <Await loaded={loaded}>{({ items }) => <Cards key={`${query}`} items={items} />}</Await>
         <Pager path={["inbox"]} query={query} next={loaded.data?.nextCursor}>
           {loaded.data?.total ? `${digits(loaded.data.total)} waiting` : ""}

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { SchemaForm } from "../schema-form/schema-form.js";
+import { blankValue, SchemaForm } from "../schema-form/schema-form.js";
 import { Button } from "../ui/button.js";
 import { Text } from "../ui/text.js";
 import { Value } from "../ui/value.js";
@@ -11,7 +11,8 @@ export function Question({ item, outcome, busy, onAnswer }: ItemProps) {
   const { id, prompt, data, schema } = item;
   const [draft, setDraft] = useDraft(item);
   const [valid, setValid] = useState(true);
-  const answer = draft ?? (schema?.type === "object" ? {} : undefined);
+  const [blank] = useState(() => schema && blankValue(schema));
+  const answer = draft === undefined ? blank : draft;
   return (
     <>
       <p class="prompt">
@@ -28,7 +29,7 @@ export function Question({ item, outcome, busy, onAnswer }: ItemProps) {
         ) : (
           <textarea
             aria-label="Answer"
-            placeholder="Answer in the caller's place"
+            placeholder="Your answer"
             value={String(draft ?? "")}
             onInput={(event) => setDraft(event.currentTarget.value || undefined)}
           />
@@ -36,14 +37,18 @@ export function Question({ item, outcome, busy, onAnswer }: ItemProps) {
       </fieldset>
       <div class="row decision">
         {outcome ?? (
-          <Button
-            variant="primary"
-            busy={busy}
-            disabled={!valid || answer === undefined}
-            onClick={() => onAnswer({ id, answer })}
-          >
-            Send answer
-          </Button>
+          <>
+            {" "}
+            <Button
+              variant="primary"
+              busy={busy}
+              disabled={!valid || answer === undefined}
+              onClick={() => onAnswer({ id, answer })}
+            >
+              Send answer
+            </Button>
+            {!item.taskId && <Button onClick={() => onAnswer({ id, approved: false })}>Decline</Button>}
+          </>
         )}
       </div>
     </>

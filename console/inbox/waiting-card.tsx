@@ -8,6 +8,7 @@ import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
 import { Name } from "../ui/name.js";
 import { Failure } from "../ui/states.js";
+import { Text } from "../ui/text.js";
 import { Ago } from "../ui/time.js";
 import { Approval } from "./approval.js";
 import { dropDraft } from "./draft.js";
@@ -58,7 +59,7 @@ interface WaitingCardProps {
  * card's button comes under the pointer. The first answer would wake the task, so all of them are sent together.
  */
 export function WaitingCard({ items, gone, bare }: WaitingCardProps) {
-  const [{ taskId, caller, skill, since }] = items;
+  const [{ taskId, caller, skill, since, preview }] = items;
   const card = useRef<HTMLElement>(null);
   const [answers, setAnswers] = useState<ItemAnswer[]>([]);
   const [sent, setSent] = useState(false);
@@ -124,6 +125,11 @@ export function WaitingCard({ items, gone, bare }: WaitingCardProps) {
       <Failure error={error} />
       {!bare && (
         <footer class="row muted small">
+          {preview && !preview.startsWith("{") && (
+            <span class="request truncate">
+              <Text>{preview}</Text>
+            </span>
+          )}
           <span class="dotted">
             {caller && <Name>{caller}</Name>}
             {skill && <Name>{skill}</Name>}

@@ -44,7 +44,9 @@ export function DeleteDialog({ task, caller, onDeleted, onClose }: DeleteProps) 
     const { data } = await (task && what === "task"
       ? api.deleteTask({ id: task.id })
       : api.deleteTasks(what === "caller" ? { caller } : conversation));
-    toast(`Deleted ${counted(data.tasks, "task")}`);
+    const done = `Deleted ${counted(data.tasks, "task")}`;
+    if (data.partial) toast(`${done}. This store cannot list its tasks, so older ones may be left.`, "warning");
+    else toast(done);
     onDeleted();
   }
 

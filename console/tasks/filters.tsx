@@ -1,5 +1,5 @@
 // The filters are the link's query, so a view can be shared.
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api, type ListTasksInput, type StateCounts, type TaskState } from "../data/api.js";
 import { useStore } from "../data/store.js";
 import { summary } from "../data/summary.js";
@@ -44,6 +44,11 @@ export function Filters({ query, counts }: { query: URLSearchParams; counts: Sta
   const countOf = (states = Object.keys(counts ?? {}) as TaskState[]) =>
     counts && <span class="tab-count">{digits(states.reduce((sum, one) => sum + counts[one], 0))}</span>;
 
+  const tabs = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    tabs.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [state, !counts]);
+
   async function search(text: string) {
     const task = text && (await api.getTask({ id: text }).catch(() => undefined));
     navigate(task ? href(["tasks", text]) : link({ caller: text, conversation: "" }));
@@ -51,7 +56,7 @@ export function Filters({ query, counts }: { query: URLSearchParams; counts: Sta
 
   return (
     <>
-      <nav class="tabs" aria-label="States">
+      <nav ref={tabs} class="tabs" aria-label="States">
         <a href={link({ state: "" })} aria-current={!TABS.has(state)}>
           All {countOf()}
         </a>

@@ -25,6 +25,11 @@ export function TaskActions({ task, onDeleted }: { task: TaskDetail; onDeleted: 
   }
   return (
     <>
+      {task.pending.length > 0 && (
+        <Button onClick={() => document.querySelector<HTMLElement>(".waiting:last-of-type")?.focus()} variant="primary">
+          Review
+        </Button>
+      )}
       {task.retry && (
         <Button variant="primary" icon="retry" onClick={() => setAsking(task.retry === "safe" ? "retry" : "force")}>
           Retry

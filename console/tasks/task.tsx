@@ -42,7 +42,7 @@ export function TaskPage({ id, back }: { id: string; back: BackLink }) {
   }
   return (
     <Page
-      title={task?.skill ? `Task for ${task.skill}` : "Task"}
+      title={task ? `Task ${id.slice(0, 8)}` : "Task"}
       back={back}
       summary={task && <StateBadge task={task} />}
       actions={task && <TaskActions task={task} onDeleted={() => navigate(back.href, { replace: true })} />}

@@ -10,8 +10,8 @@ import { counted, digits } from "../ui/count.js";
 import { Page } from "../ui/page.js";
 import { Pager } from "../ui/pager.js";
 import { Await, Empty } from "../ui/states.js";
+import { AuditLog } from "./audit-log.js";
 import { DeleteDialog } from "./delete-dialog.js";
-import { Deletions } from "./deletions.js";
 import { Filters, listInput } from "./filters.js";
 import { TaskPage } from "./task.js";
 import { TaskTable } from "./task-table.js";
@@ -33,7 +33,7 @@ export function TasksScreen({ path: [id], query }: Route) {
     );
   }
   const back = { href: listLink, label: "Tasks" };
-  if (id === "deletions") return <Deletions back={back} />;
+  if (id === "audit") return <AuditLog back={back} />;
   if (id) return <TaskPage key={id} id={id} back={back} />;
   listLink = href(["tasks"], Object.fromEntries(query));
   return <TaskList query={query} />;
@@ -63,8 +63,8 @@ function TaskList({ query }: { query: URLSearchParams }) {
               Delete caller's data
             </Button>
           )}
-          <a class="button quiet" href={href(["tasks", "deletions"])}>
-            Deletions
+          <a class="button" href={href(["tasks", "audit"])}>
+            Audit log
           </a>
         </>
       }

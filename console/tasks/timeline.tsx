@@ -24,6 +24,14 @@ const ACTIONS: Record<ActionEntry["action"], [verb: string, icon: IconName, tone
 /** All that happened in a task, oldest first, and then its results. A long one opens on its end. */
 export function Timeline({ task }: { task: TaskDetail }) {
   const [from, setFrom] = useState(Math.max(0, task.timeline.length - FIRST_SHOWN));
+  // An approval goes in before its call, so a call is known by its id, which a model may use again in a later turn.
+  const uses = new Map<string, number>();
+  function keyOf(entry: TimelineEntry) {
+    const name = entry.type === "tool" ? `tool ${entry.callId}` : entry.type;
+    uses.set(name, (uses.get(name) ?? 0) + 1);
+    return `${name} ${uses.get(name)}`;
+  }
+  const keys = task.timeline.map(keyOf);
   return (
     <section class="card padded" aria-label="Timeline">
       {from > 0 && (
@@ -33,7 +41,7 @@ export function Timeline({ task }: { task: TaskDetail }) {
       )}
       <ol class="timeline">
         {task.timeline.slice(from).map((entry, index) => (
-          <Entry key={from + index} entry={entry} task={task} />
+          <Entry key={keys[from + index]} entry={entry} task={task} />
         ))}
         {task.artifacts.map(({ artifactId, name, parts }) => (
           <Step
@@ -191,6 +199,7 @@ function ToolCall({ entry, task }: { entry: ToolEntry; task: TaskDetail }) {
         {open && (
           <div class="stack tight">
             {data(args)}
+            {output !== undefined && <h3 class="muted small">Result</h3>}
             {output !== undefined && (
               <div class="well mono">{json ? <Value value={json} /> : <Text>{output || "No output"}</Text>}</div>
             )}

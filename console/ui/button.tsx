@@ -18,6 +18,8 @@ interface ButtonProps {
 
 export function Button({ variant = "plain", type = "button", label, busy, children, ...props }: ButtonProps) {
   const icon = busy ? "spinner" : props.icon;
+  // By the second half of a double click, another item's button may have taken this place.
+  const commits = variant === "primary" || variant === "danger";
   return (
     <button
       type={type}
@@ -26,7 +28,7 @@ export function Button({ variant = "plain", type = "button", label, busy, childr
       title={label}
       aria-busy={busy}
       disabled={props.disabled}
-      onClick={(event) => (busy ? event.preventDefault() : props.onClick?.())}
+      onClick={(event) => (busy || (commits && event.detail > 1) ? event.preventDefault() : props.onClick?.())}
     >
       {icon && <Icon name={icon} />}
       {children}

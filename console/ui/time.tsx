@@ -13,7 +13,7 @@ const UNITS = [
 /** A length of time in its largest unit, such as `340 ms`, `1.2 s` or `3 h`. */
 export function duration(ms: number): string {
   const [unit, size] = UNITS.find(([, size]) => ms >= size) ?? [];
-  if (size) return `${Math.floor(ms / size)} ${unit}`;
+  if (size) return `${Math.round(ms / size)} ${unit}`;
   return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }
 

@@ -34,7 +34,7 @@ function modelTurn({ prompt, results }) {
 }
 
 /** Starts the desk. `refunds` has the arguments of each refund that ran, and `faults.ledger` makes `export` fail. */
-export async function serveDesk({ addr = "127.0.0.1:0", token = OPERATOR_TOKEN, serve = {}, ...a2a } = {}) {
+export async function serveDesk({ addr = "127.0.0.1:0", token = OPERATOR_TOKEN, peers = {}, serve = {}, ...a2a } = {}) {
   const refunds = [];
   const faults = { ledger: true };
   const refund = (args) => ({ receipt: `R-${refunds.push(args)}` });
@@ -46,7 +46,7 @@ export async function serveDesk({ addr = "127.0.0.1:0", token = OPERATOR_TOKEN, 
   const skill = (name, more) => defineSkill({ name, description: `Does ${name}.`, ...more });
   const slot = z.object({ day: z.enum(["Monday", "Tuesday"]), parcels: z.int().min(1) });
   const toolkit = await createToolkit({
-    tools: [
+    extraTools: [
       defineTool({
         name: "track_parcel",
         description: "Finds a parcel.",
@@ -60,7 +60,6 @@ export async function serveDesk({ addr = "127.0.0.1:0", token = OPERATOR_TOKEN, 
       skill("refund", { inputSchema: refundSchema, run: refund }),
       skill("echo", { run: ({ task }) => task }),
       skill("export", { idempotent: true, run: exportLedger }),
-      skill("post", { run: exportLedger }),
       skill("import", {
         run: (_, { signal }) => new Promise((done) => signal.addEventListener("abort", () => done(""))),
       }),
@@ -74,6 +73,7 @@ export async function serveDesk({ addr = "127.0.0.1:0", token = OPERATOR_TOKEN, 
     ],
     approve: ["refund_order", "skill_refund"],
     onWarning() {},
+    ...peers,
   });
   const model = await mockModel(modelTurn, { record: false });
   const server = await toolkit.serve(addr, {
