@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useId, useMemo, useRef, useState } from "preact/hooks";
-import { asList, asObject, asText, isObject, type JsonObject } from "../../runtime/core/json.js";
+import { asList, asObject, asText, isObject, type JsonObject, type SchemaObject } from "../../runtime/core/json.js";
 import type { SchemaDocument } from "../../runtime/schema/normalize.js";
 import { Button } from "../ui/button.js";
 import { Icon } from "../ui/icon.js";
@@ -40,6 +40,8 @@ const MOST_ROWS = 100;
 const ABOUT_LENGTH = 300;
 
 const letters = (text: string) => text.replace(/[\W_]/g, "").toLowerCase();
+
+const isMap = (schema: SchemaObject) => isObject(schema.additionalProperties) && membersOf(schema).length === 0;
 
 const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
 
@@ -125,7 +127,7 @@ export function Field(props: FieldProps) {
       <p class="field-about" id={`${id}-about`}>
         {about && <Text limit={ABOUT_LENGTH}>{about}</Text>}
       </p>
-      {shape?.control === "object" && value === undefined ? (
+      {shape?.control === "object" && value === undefined && !isMap(schema) ? (
         <AddButton label="Add" name={name} onClick={() => choose(shape)} />
       ) : (
         input
@@ -170,7 +172,7 @@ const withMember = (object: JsonObject, key: string, value: unknown): JsonObject
 function ObjectFields({ name, schema, document, value, onChange }: GroupProps) {
   const object = asObject(value);
   const members = useMemo(() => membersOf(schema), [schema]);
-  const isMap = schema.patternProperties ?? schema.additionalProperties ?? !schema.properties;
+  const takesKeys = Boolean(schema.patternProperties ?? schema.additionalProperties ?? !schema.properties);
   return (
     <div class="fields">
       {members.map(({ key, ...member }) => (
@@ -186,9 +188,9 @@ function ObjectFields({ name, schema, document, value, onChange }: GroupProps) {
       <MapFields
         {...{ name, schema, document, object, onChange }}
         named={members.map(({ key }) => key)}
-        canAdd={Boolean(isMap)}
+        canAdd={takesKeys}
       />
-      {members.length === 0 && !isMap && <p class="field-about">There is nothing to fill in.</p>}
+      {members.length === 0 && !takesKeys && <p class="field-about">There is nothing to fill in.</p>}
     </div>
   );
 }

@@ -18,6 +18,8 @@ export type Control = "choice" | "file" | "string" | "number" | "boolean" | "obj
 export interface Shape {
   control: Control;
   schema: SchemaObject;
+  /** It is one of several objects, which their tags tell apart. */
+  isBranch?: boolean;
 }
 
 const NAMES: Record<Control, string> = {
@@ -33,27 +35,38 @@ const NAMES: Record<Control, string> = {
 const ANY = ["string", "number", "boolean", "object", "array", "null"];
 /** Unions inside `allOf` multiply. What is past this many shapes is written as JSON. */
 const MOST_SHAPES = 200;
-const DEEPEST_BLANK = 8;
+/** A schema may require itself, so a blank value has only this many objects. */
+const MOST_BLANKS = 50;
 
 /** Both schemas as one. Where they differ in a word or a bound, `outer` has it. */
 function merge(outer: SchemaObject, inner: SchemaObject): SchemaObject {
   const merged = { ...inner, ...outer };
   if (outer.required && inner.required) merged.required = [...asList(inner.required), ...asList(outer.required)];
   if (outer.properties && inner.properties) {
-    const properties = new Map(Object.entries(asObject(inner.properties)));
-    for (const [key, own] of Object.entries(asObject(outer.properties))) {
-      properties.set(key, properties.has(key) ? { allOf: [own, properties.get(key)] } : own);
+    const properties = new Map(Object.entries(asObject(outer.properties)));
+    for (const [key, more] of Object.entries(asObject(inner.properties))) {
+      properties.set(key, properties.has(key) ? { allOf: [properties.get(key), more] } : more);
     }
     merged.properties = Object.fromEntries(properties);
   }
   return merged;
 }
 
-/** The plain schemas that `given` is the union of. `above` are those that led to it, where a cycle ends. */
-function alternatives(given: unknown, document: SchemaDocument, above: unknown[] = []): SchemaObject[] {
-  if (given === false) return [];
-  if (!isObject(given) || above.includes(given)) return [{}];
-  const expand = (part: unknown) => alternatives(part, document, [...above, given]);
+const expanded = new WeakMap<SchemaObject, SchemaObject[]>();
+
+/** The plain schemas that `given` is the union of. Each schema is read once, however many refer to it. */
+function alternatives(given: unknown, document: SchemaDocument): SchemaObject[] {
+  if (!isObject(given)) return given === false ? [] : [{}];
+  if (!expanded.has(given)) {
+    // This is what a cycle finds.
+    expanded.set(given, [{}]);
+    expanded.set(given, combine(given, document));
+  }
+  return expanded.get(given) as SchemaObject[];
+}
+
+function combine(given: SchemaObject, document: SchemaDocument): SchemaObject[] {
+  const expand = (part: unknown) => alternatives(part, document);
   const { $ref, allOf, anyOf, oneOf, ...own } = given;
   let found = [own];
   for (const part of [...($ref ? [document.target(given)] : []), ...asList(allOf)]) {
@@ -101,6 +114,8 @@ export function shapesOf(schema: unknown, document: SchemaDocument): Shape[] {
       choices.names.push("const" in plain ? plain.title : asList(plain.enumNames)[at]);
     }
   }
+  const objects = shapes.filter(({ control }) => control === "object");
+  for (const shape of objects) shape.isBranch = objects.length > 1;
   return shapes;
 }
 
@@ -165,9 +180,9 @@ export function bestShape(shapes: Shape[], value: unknown, document: SchemaDocum
 }
 
 /** What to call a shape among those of its union. */
-export function shapeName({ control, schema }: Shape, document: SchemaDocument): string {
+export function shapeName({ control, schema, isBranch }: Shape, document: SchemaDocument): string {
   if (control !== "object") return (control !== "choice" && asText(schema.title)) || NAMES[control];
-  const [tag] = tagsOf(schema, document);
+  const [tag] = isBranch ? tagsOf(schema, document) : [];
   const keys = membersOf(schema).map(({ key }) => key);
   return (
     (tag && String(tag[1])) ??
@@ -177,7 +192,7 @@ export function shapeName({ control, schema }: Shape, document: SchemaDocument):
 }
 
 /** The value that a shape starts with: its default, or the least that it needs. Absent where it must be typed in. */
-export function blankOf(shape: Shape | undefined, document: SchemaDocument, depth = 0): unknown {
+export function blankOf(shape: Shape | undefined, document: SchemaDocument, left = { objects: MOST_BLANKS }): unknown {
   if (!shape) return undefined;
   const { control, schema } = shape;
   if (canShow(shape, schema.default)) return schema.default;
@@ -185,9 +200,12 @@ export function blankOf(shape: Shape | undefined, document: SchemaDocument, dept
   if (control === "boolean") return false;
   if (control === "null") return null;
   if (control === "array") return [];
-  if (control !== "object" || depth === DEEPEST_BLANK) return undefined;
+  if (control !== "object" || left.objects-- <= 0) return undefined;
   const needed = membersOf(schema)
     .filter(({ required }) => required)
-    .map(({ key, schema: member }) => [key, blankOf(shapesOf(member, document)[0], document, depth + 1)]);
-  return Object.fromEntries([...tagsOf(schema, document), ...needed.filter(([, value]) => value !== undefined)]);
+    .map(({ key, schema: member }) => [key, blankOf(shapesOf(member, document)[0], document, left)]);
+  return Object.fromEntries([
+    ...(shape.isBranch ? tagsOf(schema, document) : []),
+    ...needed.filter(([, value]) => value !== undefined),
+  ]);
 }

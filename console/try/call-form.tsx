@@ -127,7 +127,7 @@ export function CallForm({ target }: { target: Target }) {
   const run = useStore((draft.run ?? NO_RUN) as Store<Run | undefined>);
   const [showsCode, setShowsCode] = useState(false);
   const change: Change = (part) => store.set({ ...store.value, ...part });
-  const { input, files, contextId } = draft;
+  const { input = {}, files, contextId } = draft;
   const isRunning = run !== undefined && !run.end;
   const code = callExample({ client, input, inputSchema, files, contextId });
 
@@ -135,7 +135,7 @@ export function CallForm({ target }: { target: Target }) {
     event.preventDefault();
     if (isRunning) return;
     const attached = files.map(({ bytes, ...file }) => ({ ...file, base64: bytes }));
-    change({ run: startRun(target, { input: input ?? {}, files: attached, contextId }) });
+    change({ run: startRun(target, { input, files: attached, contextId }) });
   }
 
   return (
@@ -149,7 +149,12 @@ export function CallForm({ target }: { target: Target }) {
       >
         <About target={target} />
         {inputSchema ? (
-          <SchemaForm label="Input" schema={inputSchema} value={input} onChange={(next) => change({ input: next })} />
+          <SchemaForm
+            label="Input"
+            schema={inputSchema}
+            value={draft.input}
+            onChange={(next) => change({ input: next })}
+          />
         ) : (
           <MessageBox examples={examples} text={input as string} change={change} />
         )}

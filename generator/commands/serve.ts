@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
+import type { Config } from "../../runtime/config/config.js";
 import { findConfig } from "../../runtime/config/find.js";
 import { loadConfig, type PeerConfig } from "../../runtime/config/load.js";
 import { ConfigError } from "../../runtime/core/errors.js";
@@ -65,6 +66,9 @@ async function openConsole(toolkit: Toolkit, addr: string | undefined, options: 
   return (await import("../../runtime/server/operator/serve-console.js")).serveWithConsole(toolkit, addr, options);
 }
 
+const servesHttp = ({ a2a, mcpServer, serve }: Config, toolMode: ToolMode | undefined) =>
+  Boolean(a2a ?? mcpServer ?? toolMode ?? serve?.operator ?? serve?.chat);
+
 const consoleLine = (link: string) => `Console (the link works once): ${link}`;
 
 function warnOfApprovals({ approvalTests }: Toolkit, remedy: string): void {
@@ -91,7 +95,7 @@ async function overStdio(toolkit: Toolkit, { toolMode, withConsole }: Serving): 
 async function overHttp(toolkit: Toolkit, { addr: given, toolMode, withConsole }: Serving): Promise<void> {
   const { a2a, serve } = toolkit.config;
   const mcp = toolMode ? { ...toolkit.config.mcpServer, toolMode } : toolkit.config.mcpServer;
-  const isServed = Boolean(a2a ?? mcp ?? serve?.operator ?? serve?.chat);
+  const isServed = servesHttp(toolkit.config, toolMode);
   if (!isServed && !withConsole) {
     const advice =
       'Add "mcpServer": {} to serve its tools, "a2a": {} to serve its skills, or --console to try its peers.';
@@ -142,6 +146,8 @@ export const command = defineCommand({
     }
     const loaded = await loadConfig(config);
     loaded.peers = loaded.peers.filter((peer) => !startsServerOf(config, peer));
+    // With no caller to fail, a peer that is down is something to look at.
+    if (!stdio && !servesHttp(loaded, toolMode)) for (const peer of loaded.peers) peer.required = false;
     const toolkit = await createToolkit({ config: loaded });
     runSecrets.include(toolkit.secrets);
     try {

@@ -1,0 +1,25 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+import { root, tempDir, writeFiles } from "./project.js";
+
+/** Runs `toolnexus-gen serve --console` over `config` until the test ends, and gives its link once that is printed. */
+export async function serveConsole(config, args = [], files = {}) {
+  const cwd = tempDir();
+  writeFiles(cwd, { "toolnexus.json": JSON.stringify(config), ...files });
+  const env = { ...process.env, USER: "ada" };
+  const child = spawn(process.execPath, [join(root, "dist/cli/main.js"), "serve", "--console", ...args], { cwd, env });
+  const exited = once(child, "exit");
+  onTestFinished(async () => {
+    child.kill();
+    await exited;
+  });
+  const output = { stdout: "", stderr: "" };
+  for (const name in output) child[name].on("data", (chunk) => (output[name] += chunk));
+  const link = await vi.waitFor(
+    () => /http\S+#code=\S+(?=\n)/.exec(output.stdout + output.stderr)?.[0] ?? Promise.reject(new Error(output.stderr)),
+    30_000,
+  );
+  return { link, url: /Listening on (\S+)/.exec(output.stdout)?.[1], child, exited, output };
+}
