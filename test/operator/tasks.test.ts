@@ -166,8 +166,8 @@ describe.each(Object.keys(STORES))("on the store %s", (kind) => {
     if (durable) await stop();
     const reader = durable ? (await shop(store.open())).api : api;
     expect((await reader.listDeletions({ caller: "ann" })).data.deletions).toMatchObject([
-      { what: "caller", by: "olga", tasks: 2 },
-      { what: "conversation", by: "program", tasks: 2 },
+      { kind: "caller", by: "olga", tasks: 2 },
+      { kind: "conversation", by: "program", tasks: 2 },
     ]);
   });
 });

@@ -87,8 +87,8 @@ async function removeConversation({ admin }: Backend, key: string): Promise<bool
   return true;
 }
 
-async function record(backend: Backend, by: string, owner: string, facts: Pick<Deletion, "what" | "taskId" | "tasks">) {
-  const partial = (facts.what !== "task" && !backend.admin.listsAll) || undefined;
+async function record(backend: Backend, by: string, owner: string, facts: Pick<Deletion, "kind" | "taskId" | "tasks">) {
+  const partial = (facts.kind !== "task" && !backend.admin.listsAll) || undefined;
   const callerDigest = owner ? digestOf(owner) : undefined;
   const deletion = shape<Deletion>({ at: isoTime(Date.now()), by, ...facts, callerDigest, partial });
   await backend.admin.appendLog("deletions", deletion);
@@ -104,7 +104,7 @@ export async function deleteTask(transitions: TaskTransitions, id: string, by: s
   for (const conversation of [conversationKey(task), id, ...others]) await eraseFrom(backend, conversation, task);
   await forEach(others, (other) => eraseFromPause(backend, other, id));
   await remove(transitions, id, by);
-  return record(backend, by, ownerOf(task), { what: "task", taskId: id, tasks: 1 });
+  return record(backend, by, ownerOf(task), { kind: "task", taskId: id, tasks: 1 });
 }
 
 /** Deletes a conversation with its tasks, or all that a caller has. */
@@ -140,7 +140,7 @@ export async function deleteTasks(
     if (!backend.admin.listsAll) hint += " The store has no list(), so only tasks since the server's start are known.";
     throw new TaskError("TASK_NOT_FOUND", `Nothing of that ${contextId ? "conversation" : "caller"} was found.${hint}`);
   }
-  return record(backend, by, owner, { what: contextId === undefined ? "caller" : "conversation", tasks: ids.length });
+  return record(backend, by, owner, { kind: contextId === undefined ? "caller" : "conversation", tasks: ids.length });
 }
 
 /** The latest deletions, newest first. */

@@ -167,25 +167,31 @@ export const TASKS: ApiArea = {
       waiting: count("Tasks in the inbox."),
     }),
     TaskSummary: object(summaryFields, "A task in a list."),
-    TaskList: object({
-      tasks: listOf(ref("TaskSummary")),
-      total: count("The tasks that fit, on all pages."),
-      counts: { ...ref("StateCounts"), description: "The tasks that fit every filter but `state`." },
-      ...nextCursor,
-    }),
-    TaskDetail: object({
-      ...summaryFields,
-      pending: listOf(ref("InboxItem"), "What it waits for."),
-      timeline: listOf(
-        ref("TimelineEntry"),
-        "Oldest first. Most entries that an earlier version stored have no times.",
-      ),
-      artifacts: listOf(object({ artifactId: text(), "name?": text(), parts: listOf(ref("ShownPart")) })),
-      "usage?": ref("TokenUsage"),
-      "error?": ref("TaskFailure"),
-      "retry?": oneOf(["safe", "unsafe"], "Set on a failed task. An unsafe retry may repeat an effect."),
-    }),
-    TimelineEntry: { oneOf: Object.keys(ENTRIES).map(ref) },
+    TaskList: object(
+      {
+        tasks: listOf(ref("TaskSummary")),
+        total: count("The tasks that fit, on all pages."),
+        counts: { ...ref("StateCounts"), description: "The tasks that fit every filter but `state`." },
+        ...nextCursor,
+      },
+      "A page of tasks.",
+    ),
+    TaskDetail: object(
+      {
+        ...summaryFields,
+        pending: listOf(ref("InboxItem"), "What it waits for."),
+        timeline: listOf(
+          ref("TimelineEntry"),
+          "Oldest first. Most entries that an earlier version stored have no times.",
+        ),
+        artifacts: listOf(object({ artifactId: text(), "name?": text(), parts: listOf(ref("ShownPart")) })),
+        "usage?": ref("TokenUsage"),
+        "error?": ref("TaskFailure"),
+        "retry?": oneOf(["safe", "unsafe"], "Set on a failed task. An unsafe retry may repeat an effect."),
+      },
+      "A task, with all that happened in it.",
+    ),
+    TimelineEntry: { description: "One thing that happened in a task.", oneOf: Object.keys(ENTRIES).map(ref) },
     ...ENTRIES,
     ShownPart: object(
       {
@@ -230,19 +236,25 @@ export const TASKS: ApiArea = {
       },
       "An approval or a question that a task waits for.",
     ),
-    Inbox: object({ items: listOf(ref("InboxItem")), total: count("The tasks that wait."), ...nextCursor }),
-    ItemAnswer: object({
-      id: text("The item's id."),
-      "approved?": flag("Required for an approval."),
-      "args?": anyObject("With `approved: true`, the arguments to run with. They must fit `inputSchema`."),
-      "reason?": { ...text("Why. That of a denial is told to the model, or to the caller."), maxLength: 2000 },
-      "answer?": anyJson("Required for a question, whose `schema` it must fit, and for a sign-in."),
-    }),
+    Inbox: object(
+      { items: listOf(ref("InboxItem")), total: count("The tasks that wait."), ...nextCursor },
+      "A page of what tasks wait for.",
+    ),
+    ItemAnswer: object(
+      {
+        id: text("The item's id."),
+        "approved?": flag("Required for an approval."),
+        "args?": anyObject("With `approved: true`, the arguments to run with. They must fit `inputSchema`."),
+        "reason?": { ...text("Why. That of a denial is told to the model, or to the caller."), maxLength: 2000 },
+        "answer?": anyJson("Required for a question, whose `schema` it must fit, and for a sign-in."),
+      },
+      "The answer to one item of the inbox.",
+    ),
     Deletion: object(
       {
         at: time(),
         by: text(),
-        what: oneOf(["task", "conversation", "caller"]),
+        kind: oneOf(["task", "conversation", "caller"]),
         "taskId?": text(),
         "callerDigest?": text("The SHA-256 of the caller's id, in hex."),
         tasks: count("How many tasks were deleted."),

@@ -41,7 +41,7 @@ local function enlist(id, revision, state, skill, at, maxAge, expired)
       call("PEXPIRE", key, maxAge)
     end
   end
-  call("SET", prefix .. "changed", id .. "." .. revision, "PX", ${DAY})
+  call("SET", prefix .. "changed", id .. "." .. revision, "PX", maxAge or ${DAY})
 end
 `;
 
@@ -129,7 +129,7 @@ return { cursor, mended }
 const indexed = `return call("EXISTS", prefix .. "indexed")`;
 
 const remove = `
-local id, expired = unpack(ARGV, 3)
+local id, maxAge, expired = unpack(ARGV, 3)
 local key = prefix .. "task:" .. id
 local state, phase, owner, context = unpack(call("HMGET", key, "state", "phase", "owner", "context"))
 if not state then return 1 end
@@ -144,7 +144,7 @@ for _, list in ipairs({ prefix .. "state:" .. state .. ":" .. owner, prefix .. "
     if call("EXISTS", prefix .. "task:" .. old) == 0 then call("ZREM", list, old) end
   end
 end
-call("SET", prefix .. "changed", id, "PX", ${DAY})
+call("SET", prefix .. "changed", id, "PX", maxAge)
 return 1
 `;
 

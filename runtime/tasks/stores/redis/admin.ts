@@ -54,7 +54,7 @@ export class RedisAdmin implements BackendAdmin {
   }
 
   async delete(id: string): Promise<boolean> {
-    return (await this.#connection.run("remove", id, this.#expired)) === 1;
+    return (await this.#connection.run("remove", id, this.#maxAge, this.#expired)) === 1;
   }
 
   async loadConversation(id: string): Promise<Conversation | undefined> {
