@@ -9,9 +9,9 @@ import { Ago } from "../ui/time.js";
 
 const limit = 200;
 
-function describe({ what, tasks, partial }: Deletion): string {
-  if (what === "task") return "Deleted a task";
-  const done = `Deleted ${what === "caller" ? "a caller's data" : "a conversation"}, with ${counted(tasks, "task")}`;
+function describe({ kind, tasks, partial }: Deletion): string {
+  if (kind === "task") return "Deleted a task";
+  const done = `Deleted ${kind === "caller" ? "a caller's data" : "a conversation"}, with ${counted(tasks, "task")}`;
   return partial ? `${done}. Older tasks may be left` : done;
 }
 
