@@ -194,10 +194,9 @@ export class PeerClient {
   }
 
   /** Gives up the call that paused with `state`. */
-  async abandon(
-    { operation, input, session, options: { headers, caller } }: CallRequest,
-    state: unknown,
-  ): Promise<void> {
+  async abandon(paused: CallRequest, state: unknown): Promise<void> {
+    const { operation, input, session } = paused;
+    const { headers, caller } = paused.options;
     const request = { operation, input, session, options: { headers, caller, timeout: ABANDON_MS } };
     await this.timed(request, async (call) => this.connection.abandon?.(state, call)).catch(() => {});
   }
