@@ -2,7 +2,7 @@
 import type { HttpError } from "../core/errors.js";
 import type { FileData, Mismatch, Reply } from "../core/reply.js";
 import type { Infer, Schema } from "../schema/adapt.js";
-import type { Arguments, CallOptions, PeerEvent, PlainCallOptions, TypedCallOptions } from "./types.js";
+import type { Arguments, Callable, CallOptions, PeerEvent, TypedCallOptions } from "./types.js";
 
 /** Bytes to send. A `Blob`, such as one from `fs.openAsBlob`, and a stream are read only as they are sent. */
 export type FileContent = Uint8Array | Blob | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array | string>;
@@ -54,11 +54,8 @@ type Failure<Errors, Status> = Status extends FailureStatus
   : never;
 
 /** An HTTP operation as a function. `Errors` has its failures' bodies by status, and `Done` is the data after items. */
-export interface HttpMethod<Input = unknown, Data = unknown, Errors = unknown, Item = Data, Done = Data> {
-  // Most calls end at this signature, which spares the compiler the inference for the next.
-  (input: Input, options: PlainCallOptions): Promise<Reply<Data>>;
-  <const S extends Schema>(input: Input, options: TypedCallOptions<S>): Promise<Reply<Infer<S>>>;
-  (...args: Arguments<Input>): Promise<Reply<Data>>;
+export interface HttpMethod<Input = unknown, Data = unknown, Errors = unknown, Item = Data, Done = Data>
+  extends Callable<Input, Data> {
   /** The same call, with the reply as it comes. `outputSchema` types each item. Leaving the loop early aborts it. */
   stream<const S extends Schema>(
     input: Input,

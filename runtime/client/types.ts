@@ -181,12 +181,16 @@ export type Arguments<Input> = undefined extends Input
   ? [input?: Input, options?: CallOptions]
   : [input: Input, options?: CallOptions];
 
-/** An MCP tool as a function. */
-export interface Method<Input = unknown, Data = unknown> {
+/** The ways to call a method of any protocol. */
+export interface Callable<Input, Data> {
   // Most calls end at this signature, which spares the compiler the inference for the next.
   (input: Input, options: PlainCallOptions): Promise<Reply<Data>>;
   <const S extends Schema>(input: Input, options: TypedCallOptions<S>): Promise<Reply<Infer<S>>>;
   (...args: Arguments<Input>): Promise<Reply<Data>>;
+}
+
+/** An MCP tool as a function. */
+export interface Method<Input = unknown, Data = unknown> extends Callable<Input, Data> {
   /** The same call, with the peer's reports as they come. Leaving the loop early aborts it. */
   stream<const S extends Schema>(
     input: Input,
