@@ -20,10 +20,13 @@ export function isSimple(request: RawRequest): request is SimpleRequest {
 }
 
 function open({ url, method, headers }: RawRequest): ClientRequest {
-  const http = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
-  const agent = agents.get(url.protocol) ?? new http.Agent(AGENT_OPTIONS);
+  const http = process.getBuiltinModule("node:http");
+  const { Agent } = url.protocol === "https:" ? process.getBuiltinModule("node:https") : http;
+  const agent = agents.get(url.protocol) ?? new Agent(AGENT_OPTIONS);
   agents.set(url.protocol, agent);
-  return http.request(url.origin, { path: url.pathname + url.search, method, headers, agent });
+  const target = process.getBuiltinModule("node:url").urlToHttpOptions(new URL(url.origin));
+  // Tracers wrap `http.request`, and would add the application's baggage to a process's first requests alone.
+  return new http.ClientRequest({ ...target, path: url.pathname + url.search, method, headers, agent });
 }
 
 function relay(response: IncomingMessage, handler: ResponseHandler): void {
@@ -62,7 +65,7 @@ export function sendWithNodeHttp(request: SimpleRequest, handler: ResponseHandle
         outgoing.end(body);
       };
       // Node finishes a request twice that ends within this event.
-      if (outgoing.reusedSocket) process.nextTick(write);
+      if (outgoing.reusedSocket) void Promise.resolve().then(write);
       else socket.once(request.url.protocol === "https:" ? "secureConnect" : "connect", write);
     })
     .on("response", (incoming) => {

@@ -9,7 +9,8 @@ import { isUndiciObserved } from "./undici-internals.js";
 // process that is about to exit waits, and that costs as much as some hundreds of requests save.
 const COLD_REQUESTS = 500;
 
-let coldLeft = COLD_REQUESTS;
+// The `node:http` of Bun and Deno is not Node's, and need not report a connection before the request is written.
+let coldLeft = process.versions.bun || process.versions.deno ? 0 : COLD_REQUESTS;
 
 /** Sends one request: through `node:http` while the process has made few and needs nothing of undici, else through undici. */
 export const send: Send = async (request) => {

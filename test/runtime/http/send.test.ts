@@ -20,6 +20,14 @@ it("shows a process's first request to whoever listens to undici", async () => {
   expect(created).toHaveBeenCalledOnce();
 });
 
+it("is not seen by a wrapper of http.request, and sends no user name from the URL", async () => {
+  const wrapper = vi.spyOn(process.getBuiltinModule("node:http"), "request");
+  const { url, requests } = await fakeServer(() => ({}));
+  await ask(`${url.replace("//", "//ann:%zz@")}/a?b=c#d`);
+  expect(wrapper).not.toHaveBeenCalled();
+  expect(requests.map(({ path, headers }) => [path, headers.authorization])).toEqual([["/a?b=c", undefined]]);
+});
+
 it.each([{ "transfer-encoding": "chunked" }, { "content-length": "1" }, { "x-note": "a\nb" }])(
   "does not send a request with %j",
   async (headers) => {
