@@ -26,7 +26,12 @@ export async function buildConsole(outDir: string, define: Record<string, string
       assetsInlineLimit: 0,
       modulePreload: false,
       reportCompressedSize: false,
-      rolldownOptions: { external: ["ajv/dist/2020.js"], checks: { pluginTimings: false } },
+      rolldownOptions: {
+        external: ["ajv/dist/2020.js"],
+        checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+        // A chunk that was first needed while the server was down would stay broken until a reload.
+        output: { codeSplitting: false },
+      },
     },
   })) as Rolldown.RolldownOutput;
   return output.flatMap((chunk) => (chunk.type === "chunk" ? chunk.moduleIds : []));

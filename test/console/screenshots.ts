@@ -1,12 +1,12 @@
 // Remakes the README's picture: npm run build && npx tsx test/console/screenshots.ts
-// Given a folder, it writes every screen there instead, wide and on a phone, light and dark.
+// Given a folder, it writes every screen there instead, or those named after it: wide and on a phone, light and dark.
 import { join } from "node:path";
 import { createToolkit, defineSkill } from "toolnexus-gen";
 import { freePort } from "../support/redis.js";
 import { launchChromium, PHONE, signIn, WIDE } from "./chromium.js";
 import { OPERATOR_TOKEN, serveDesk } from "./desk.js";
 
-const [folder] = process.argv.slice(2);
+const [folder, ...named] = process.argv.slice(2);
 const track = defineSkill({ name: "track", description: "Says where a parcel is.", run: () => "At the depot." });
 const carrier = await (await createToolkit({ skills: [track] })).serve("127.0.0.1:0", { a2a: { name: "carrier" } });
 const warehouse = { url: `http://127.0.0.1:${await freePort()}/mcp` };
@@ -22,11 +22,16 @@ await desk.send("pickup", "I want to send two parcels back.", { caller: "mobile-
 
 const click = (page, name) => page.getByRole("button", { name, exact: true }).first().click();
 
-async function tryTool(page) {
-  await page.getByText("track_parcel").first().click();
+async function trySkill(page) {
+  await page
+    .getByRole("link", { name: /^refund/ })
+    .first()
+    .click();
   await page.getByLabel("order", { exact: true }).fill("A-1042");
+  await page.getByLabel("cents").fill("4900");
   await page.keyboard.press("Enter");
-  await page.getByText("North").first().waitFor();
+  await click(page, "Approve");
+  await page.getByText("receipt").first().waitFor();
 }
 
 async function signOut(page) {
@@ -45,8 +50,8 @@ const SCREENS = {
   delete: [`tasks/${failed}`, "The ledger is locked", (page) => click(page, "Delete")],
   audit: ["tasks/audit", /Nothing is recorded|Who/],
   peers: ["peers", "warehouse"],
-  try: ["try", "track_parcel"],
-  tried: ["try", "track_parcel", tryTool],
+  try: ["try", "pickup"],
+  tried: ["try", "pickup", trySkill],
   "sign-in": ["tasks", "Needs approval", signOut],
 };
 
@@ -69,10 +74,9 @@ try {
     await shoot({ viewport: { width: 1200, height: 800 } }, [["docs/console.png", SCREENS.task.slice(0, 2)]]);
   for (const [size, options] of folder ? Object.entries({ wide: WIDE, phone: PHONE }) : []) {
     for (const colorScheme of ["light", "dark"]) {
-      const shots = Object.entries(SCREENS).map(([name, screen]) => [
-        join(folder, `${name}-${size}-${colorScheme}.png`),
-        screen,
-      ]);
+      const shots = Object.entries(SCREENS)
+        .filter(([name]) => named.length === 0 || named.includes(name))
+        .map(([name, screen]) => [join(folder, `${name}-${size}-${colorScheme}.png`), screen]);
       await shoot({ ...options, colorScheme }, shots);
     }
   }
