@@ -28,6 +28,11 @@ export function Approval({ item, outcome, busy, onAnswer }: ItemProps) {
           <Text>{item.prompt}</Text>
         </p>
       )}
+      {item.data !== undefined && (
+        <div class="well">
+          <Value value={item.data} />
+        </div>
+      )}
       {editing ? (
         <fieldset disabled={Boolean(outcome)}>
           <SchemaForm

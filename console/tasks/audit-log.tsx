@@ -9,6 +9,8 @@ import { Ago } from "../ui/time.js";
 
 const limit = 200;
 
+const VERBS: Record<string, string> = { try: "Tried", approve: "Approved", deny: "Denied", answer: "Answered" };
+
 function describe({ kind, tasks, partial }: Deletion): string {
   if (kind === "task") return "Deleted a task";
   const done = `Deleted ${kind === "caller" ? "a caller's data" : "a conversation"}, with ${counted(tasks, "task")}`;
@@ -22,7 +24,10 @@ async function readLog(signal: AbortSignal) {
   ]);
   const entries = [
     ...deleted.data.deletions.map((deletion) => ({ ...deletion, text: describe(deletion) })),
-    ...done.data.actions.map((entry) => ({ ...entry, text: `${entry.action}: ${entry.subject}` })),
+    ...done.data.actions.map((entry) => ({
+      ...entry,
+      text: `${VERBS[entry.action] ?? entry.action} ${entry.subject}`,
+    })),
   ];
   return entries.sort((a, b) => Date.parse(b.at) - Date.parse(a.at)).slice(0, limit);
 }

@@ -6,10 +6,11 @@ import { Button } from "./button.js";
 export function useModal() {
   const modal = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
-    const opener = document.activeElement;
+    const opener = document.activeElement as HTMLElement | null;
+    const around = opener?.closest<HTMLElement>('[tabindex="-1"]');
     modal.current?.showModal();
-    // The opener is inert until the dialog has left the page.
-    return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
+    // The opener is inert until the dialog has left the page, and may be gone by then.
+    return () => queueMicrotask(() => (opener?.isConnected ? opener : around)?.focus({ preventScroll: true }));
   }, []);
   return modal;
 }

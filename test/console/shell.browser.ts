@@ -65,10 +65,13 @@ it("keeps an edit through a restart and a new sign-in, and warns before it retri
   await sees(page, "The server cannot be reached. Trying again");
   await press(page, "Approve with edits");
   await sees(page.getByRole("alert"), "The server cannot be reached.");
+  await page.getByRole("link", { name: "Tasks" }).click();
+  await sees(page, "This could not be loaded");
 
   const second = await testDesk({ ...options, token: "a-token-that-is-new" });
   await signIn(page, "a-token-that-is-new");
-  await sees(page, "Live");
+  await sees(page, "All orders.");
+  await page.getByRole("link", { name: "Inbox" }).click();
   await press(page, "Approve with edits");
   await expect.poll(() => second.refunds).toMatchObject([{ order: "A-17", cents: 1500 }]);
 
