@@ -26,7 +26,7 @@ import type { SendResult, TaskApproval, TaskPage, TaskQuery, TaskRequest, TaskSe
 import type { Backend, BackendConfig, TaskWatcher } from "./stores/backend.js";
 import { Packer } from "./stores/packer.js";
 import type { TaskCounts } from "./stores/search.js";
-import { FORMAT, ownerOf, type StoredTask, timestamp } from "./stores/store.js";
+import { FORMAT, type ListPlace, ownerOf, type StoredTask, timestamp } from "./stores/store.js";
 import { type SubscriptionOptions, TaskSubscription } from "./subscription.js";
 import { type ActionOptions, actorOf } from "./trail.js";
 import { publicTask, type TaskTransitions } from "./transitions.js";
@@ -169,9 +169,9 @@ export class TaskManager implements TaskService {
     await this.#follow({ scope: request.scope, onChange }, (watch) => this.#owned(id, request, watch));
   }
 
-  async inConversation(contextId: string, limit: number, request: TaskRequest): Promise<string[]> {
+  async inConversation(contextId: string, limit: number, request: TaskRequest): Promise<ListPlace[]> {
     const { places } = await this.#request(() => this.#backend.list(ownerOf(request), { contextId, limit }));
-    return places.map(({ id }) => id);
+    return places;
   }
 
   pending(): Promise<TaskApproval[]> {

@@ -5,7 +5,7 @@ import type { Caller } from "../core/tool.js";
 import type { Artifact, Message, Task, TaskEvent } from "../protocols/a2a/model.js";
 import type { Webhook } from "./push/webhook.js";
 import type { TaskCounts } from "./stores/search.js";
-import type { StoreQuery } from "./stores/store.js";
+import type { ListPlace, StoreQuery } from "./stores/store.js";
 import type { ActionOptions } from "./trail.js";
 import type { TaskTransitions } from "./transitions.js";
 
@@ -81,8 +81,8 @@ export interface TaskService {
   read(id: string, request: TaskRequest): Promise<Task>;
   /** For a chat: gives the task with its log, at the start and after each update. Resolves once it has settled. */
   watch(id: string, onChange: (task: Task) => void, request: TaskRequest): Promise<void>;
-  /** For a chat: the ids of the `limit` tasks of a conversation that have changed last. */
-  inConversation(contextId: string, limit: number, request: TaskRequest): Promise<string[]>;
+  /** For a chat: the `limit` tasks of a conversation that have changed last. */
+  inConversation(contextId: string, limit: number, request: TaskRequest): Promise<ListPlace[]>;
   /** For the operator: the approvals that tasks wait for. */
   pending(): Promise<TaskApproval[]>;
   /**

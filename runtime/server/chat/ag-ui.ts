@@ -3,8 +3,8 @@
 import { asList, asObject, asText, type JsonObject, stringifyJson } from "../../core/json.js";
 import type { Part } from "../../protocols/a2a/model.js";
 import { textOf } from "../../protocols/a2a/parts.js";
-import type { Chat, ChatInput } from "./chat.js";
-import { badRequest, readBytes, readPrompt, readText, readUrl } from "./input.js";
+import type { Chat } from "./chat.js";
+import { badRequest, type ChatInput, readBytes, readId, readObjects, readPrompt, readText, readUrl } from "./input.js";
 import {
   type AttachmentPiece,
   CALL_FAILED,
@@ -34,9 +34,9 @@ function readPart(given: unknown): Part {
 /** What a `RunAgentInput` asks for. Its tools, context and state are the browser's, and are not read. */
 export function readRunInput(messages: JsonObject[], { resume, forwardedProps }: JsonObject): ChatInput {
   const approvals: ChatInput["approvals"] = new Map();
-  for (const { interruptId, status, payload } of asList(resume).map(asObject)) {
+  for (const { interruptId, status, payload } of readObjects(resume ?? [], '"resume"')) {
     const { approved = payload, reason } = asObject(payload);
-    approvals.set(String(interruptId), {
+    approvals.set(readId(interruptId, '"interruptId"'), {
       approved: status === "resolved" && approved === true,
       reason: asText(reason),
     });
@@ -114,7 +114,8 @@ export class AgUiRun implements ChatProtocol {
     this.#ids = { threadId: chat.id, runId };
     this.#earlier = earlier;
     for (const { id, role, content, toolCalls, toolCallId } of messages) {
-      if (role === "assistant" && asText(content)) this.#texts.set(String(id), String(content));
+      const text = role === "assistant" && asText(content);
+      if (text && typeof id === "string") this.#texts.set(id, text);
       for (const call of asList(toolCalls).map(asObject)) this.#calls.set(call.id, asObject(call.function).arguments);
       if (role === "tool") this.#results.add(toolCallId);
     }

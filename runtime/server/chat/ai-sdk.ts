@@ -2,8 +2,7 @@
 
 import { asList, asObject, asText, type JsonObject, tryJson } from "../../core/json.js";
 import type { Part } from "../../protocols/a2a/model.js";
-import type { ChatInput } from "./chat.js";
-import { badRequest, readPrompt, readText, readUrl } from "./input.js";
+import { badRequest, type ChatInput, readId, readPrompt, readText, readUrl } from "./input.js";
 import {
   type AttachmentPiece,
   CALL_FAILED,
@@ -41,7 +40,7 @@ export function readUiRequest(messages: JsonObject[], trigger: unknown): ChatInp
   for (const { state, approval } of messages.flatMap(partsIn)) {
     const { id, approved, reason } = asObject(approval);
     if (state === "approval-responded")
-      approvals.set(String(id), { approved: approved === true, reason: asText(reason) });
+      approvals.set(readId(id, "An approval's id"), { approved: approved === true, reason: asText(reason) });
   }
   const prompt = readPrompt(messages, (message) => partsIn(message).map(readPart));
   if (!prompt && messages.at(-1)?.role !== "assistant")
@@ -110,7 +109,8 @@ export class UiMessageStream implements ChatProtocol {
 
   known(piece: Piece): string | undefined {
     const at = this.#had.findIndex((part) => {
-      if (piece.type === "text") return part.type === "text" && piece.text.startsWith(String(part.text));
+      if (piece.type === "text")
+        return part.type === "text" && typeof part.text === "string" && piece.text.startsWith(part.text);
       return piece.type === "file" ? part.url === piece.file.url : (part.toolCallId ?? part.id) === piece.id;
     });
     const [part] = at < 0 ? [] : this.#had.splice(at, 1);

@@ -4,8 +4,8 @@ import { isObject, type JsonObject, stringifyJson } from "../../core/json.js";
 import { isAnonymous, type RoutedExchange, sendJson } from "../http/exchange.js";
 import { AgUiRun, readRunInput } from "./ag-ui.js";
 import { readUiRequest, UiMessageStream, uiMessages } from "./ai-sdk.js";
-import { Chat, type ChatInput } from "./chat.js";
-import { badRequest, readId, readMessages } from "./input.js";
+import { Chat } from "./chat.js";
+import { badRequest, type ChatInput, readId, readObjects } from "./input.js";
 import type { ChatAgent } from "./routes.js";
 import { type ChatProtocol, streamReply } from "./stream.js";
 
@@ -45,7 +45,7 @@ function streamUi(agent: ChatAgent, exchange: RoutedExchange, ui: ChatProtocol, 
 export async function send(agent: ChatAgent, exchange: RoutedExchange): Promise<void> {
   const body = await readBody(agent, exchange);
   // The AI SDK's guide to stored chats has the page send only its last message.
-  const messages = readMessages(body.messages ?? (body.message && [body.message]));
+  const messages = readObjects(body.messages ?? [body.message], '"messages"');
   const input = readUiRequest(messages, body.trigger);
   const chat = openChat(agent, exchange, body.id, true);
   const taskId = await take(agent, chat, input);
@@ -76,7 +76,7 @@ export async function stop(agent: ChatAgent, exchange: RoutedExchange, id?: stri
 /** `POST /ag-ui`: a run. One with no new message gives what the client lacks. */
 export async function run(agent: ChatAgent, exchange: RoutedExchange): Promise<void> {
   const body = await readBody(agent, exchange);
-  const messages = readMessages(body.messages);
+  const messages = readObjects(body.messages, '"messages"');
   const input = readRunInput(messages, body);
   const runId = readId(body.runId, '"runId"');
   const chat = openChat(agent, exchange, body.threadId, true);

@@ -1,12 +1,28 @@
 // What both protocols read from a request.
 
-import { asList, asObject, asText, type JsonObject } from "../../core/json.js";
+import { asText, isObject, type JsonObject } from "../../core/json.js";
 import type { Part } from "../../protocols/a2a/model.js";
+import type { UserApproval } from "../../tasks/chat/log.js";
 import { HttpRefusal } from "../http/refusal.js";
-import type { ChatInput } from "./chat.js";
 
 const MAX_ID_LENGTH = 200;
-const DATA_URL = /^data:([^;,]*)[^,]{0,500};base64,/;
+const DATA_URL = /^data:([^;,]{0,255})(?:;[^,]{0,500})?;base64,/;
+
+/** A message of the user. */
+export interface ChatPrompt {
+  id: string;
+  parts: Part[];
+}
+
+/** All that is believed of what a browser sends. */
+export interface ChatInput {
+  /** The user's last message, unless a reply follows it. */
+  prompt: ChatPrompt | undefined;
+  /** The prompt is to be answered again. */
+  regenerate: boolean;
+  /** By the id of each approval. */
+  approvals: Map<string, UserApproval>;
+}
 
 /** The refusal of a request that is not as its protocol says. */
 export const badRequest = (why: string) => new HttpRefusal("INVALID_PARAMS", why);
@@ -17,14 +33,14 @@ export function readId(value: unknown, what: string): string {
   throw badRequest(`${what} must be text of 1 to ${MAX_ID_LENGTH} characters.`);
 }
 
-/** The messages that a client sent. */
-export function readMessages(messages: unknown): JsonObject[] {
-  if (!Array.isArray(messages)) throw badRequest('"messages" must be a list.');
-  return asList(messages).map(asObject);
+/** A list of objects, such as the messages that a client sent. */
+export function readObjects(list: unknown, what: string): JsonObject[] {
+  if (Array.isArray(list) && list.every(isObject)) return list;
+  throw badRequest(`${what} must be a list of objects.`);
 }
 
 /** The user's last message, unless a reply follows it. `partsOf` reads its content. */
-export function readPrompt(messages: JsonObject[], partsOf: (message: JsonObject) => Part[]): ChatInput["prompt"] {
+export function readPrompt(messages: JsonObject[], partsOf: (message: JsonObject) => Part[]): ChatPrompt | undefined {
   const last = messages.findLast(({ role }) => role === "user" || role === "assistant");
   if (last?.role !== "user") return undefined;
   const parts = partsOf(last).filter(({ text }) => text !== "");

@@ -13,6 +13,7 @@ import {
   type UserApproval,
 } from "../../tasks/chat/log.js";
 import { ANSWER } from "../../tasks/writer.js";
+import type { ChatPrompt } from "./input.js";
 
 /** What each piece of a reply has. Its `id` stays the same as the task goes on. */
 interface Placed {
@@ -57,7 +58,7 @@ export interface ChatStatus {
 export interface ChatReply {
   id: string;
   taskId: string;
-  prompt: { id: string; parts: Part[] };
+  prompt: ChatPrompt;
   pieces: Piece[];
   status: ChatStatus;
   /** Why the task failed, as far as its caller may know. */
@@ -68,7 +69,7 @@ export interface ChatReply {
 export const CALL_FAILED = "The call failed, or did not finish.";
 
 /** The status of a reply with nothing to tell. */
-export const IDLE: ChatStatus = { status: null, waitingFor: null };
+const IDLE: ChatStatus = { status: null, waitingFor: null };
 
 /** A part's file, if it is one. */
 export function fileOf({ raw, url, mediaType: declared, filename }: Part): ChatFile | undefined {
@@ -163,8 +164,7 @@ export function repliesOf(task: Task): ChatReply[] {
   history.forEach((message, i) => {
     const before = history[i - 1];
     if (i > 0 && message.role === "agent") built.addMessage(message);
-    else if (approvalsAsked(before).length > 0 && before?.role === "agent")
-      built.addAnswers(approvalsGiven(before, message));
+    else if (approvalsAsked(before).length > 0) built.addAnswers(approvalsGiven(before, message));
     else built.begin(task.id, message);
     while (entries[next]?.at === i + 1) built.addEntry(entries[next++] as ChatEntry);
     for (const { artifactId, parts } of artifacts) {

@@ -43,7 +43,8 @@ export const entriesOf = (task: Task): ChatEntry[] => logOf(task)?.parts.map(({ 
 export const placeOf = (task: Task) => logOf(task)?.metadata as ChatPlace | undefined;
 
 /** The ids of the approvals that an agent's message asks of the chat's user. */
-export const approvalsAsked = (question: Message | undefined): string[] => asTexts(question?.metadata?.approvals);
+export const approvalsAsked = (question: Message | undefined): string[] =>
+  question?.role === "agent" ? asTexts(question.metadata?.approvals) : [];
 
 /** What `answer` says to each of the approvals that `question` asked for. Nothing else in it counts, such as `args`. */
 export function approvalsGiven(question: Message | undefined, answer: Message): Record<string, UserApproval> {

@@ -1,18 +1,12 @@
 import { validateUIMessages } from "ai";
 import { bearerAuth, createToolkit, defineSkill, subAgent } from "toolnexus-gen";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { hasRedis, startRedis } from "../../../support/redis.js";
 import { gate } from "../support.js";
-import { as, brief, fileStore, shop, stored, uiChat, until } from "./support.js";
+import { as, brief, fileStore, post, shop, stored, uiChat, until } from "./support.js";
 
 const USER_APPROVES = { chat: { delegateApprovals: ["refund"] } };
 const asking = (chat) => chat.lastMessage.parts.filter(({ state }) => state === "approval-requested");
-const post = ({ url }, path, body, caller = "ann") =>
-  fetch(url + path, {
-    method: "POST",
-    headers: { ...as(caller), "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
 const user = (text, id = "m1") => ({ id, role: "user", parts: [{ type: "text", text }] });
 const seenBy = (model) => model.requests.at(-1).json.messages.map(({ content }) => content);
 
@@ -134,6 +128,30 @@ describe("a chat", () => {
       ["Other."],
     ]);
     expect(ran).toEqual(["lookup"]);
+  });
+
+  it("takes an edit of a message's data for an edit", async () => {
+    const { serve, model } = await shop({ script: ["Noted."] });
+    const chat = uiChat(await serve());
+    await chat.sendMessage({ parts: [{ type: "data-order", data: { count: 1 } }] });
+    await chat.sendMessage({ parts: [{ type: "data-order", data: { count: 2 } }], messageId: chat.messages[0].id });
+    expect(seenBy(model)).toEqual(['{"count":2}']);
+  });
+
+  it("reads no more of the store for a late message than for an early one", async () => {
+    const tasks = new Map();
+    const get = vi.fn(async (id) => tasks.get(id));
+    const store = { get, save: async (task) => void tasks.set(task.id, structuredClone(task)) };
+    const { serve } = await shop();
+    const chat = uiChat(await serve({ a2a: { store } }));
+    const tasksRead = [];
+    for (let turn = 0; turn < 8; turn++) {
+      get.mockClear();
+      await chat.sendMessage({ text: `turn ${turn}` });
+      tasksRead.push(new Set(get.mock.calls.flat().filter((id) => tasks.has(id))).size);
+    }
+    expect(chat.messages).toHaveLength(16);
+    expect(Math.max(...tasksRead)).toBeLessThanOrEqual(2);
   });
 
   it("keeps its log from A2A", async () => {
@@ -272,6 +290,28 @@ describe("approvals", () => {
         ? ["tool-skill_pay output-available", "Paid."]
         : ["tool-skill_pay output-denied", expect.stringContaining("did not run")],
     );
+  });
+
+  it("leave the next message to answer a question that the approved call asks", async () => {
+    const { serve } = await shop({ approve: ["size"] });
+    const chat = uiChat(await serve({ chat: { delegateApprovals: true } }));
+    await chat.sendMessage({ text: "size" });
+    await chat.addToolApprovalResponse({ id: asking(chat)[0].approval.id, approved: true });
+    await until(() => [chat.status, brief(chat.messages).flat().at(-1)]).toEqual(["ready", "Which size?"]);
+    await chat.sendMessage({ text: "large" });
+    expect(brief(chat.messages).flat().at(-1)).toBe("Done: size large");
+  });
+
+  it("that the user left half answered run nothing, and a new message cancels their task", async () => {
+    const { serve, ran } = await shop();
+    const server = await serve(USER_APPROVES);
+    const chat = uiChat(server);
+    await chat.sendMessage({ text: "refund+refund" });
+    const { taskId } = chat.lastMessage.metadata;
+    await chat.addToolApprovalResponse({ id: asking(chat)[0].approval.id, approved: true });
+    await chat.sendMessage({ text: "never mind" });
+    expect((await server.tasks.get(taskId)).state).toBe("canceled");
+    expect(ran).toEqual([]);
   });
 
   it("are not given by words", async () => {

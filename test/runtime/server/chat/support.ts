@@ -12,6 +12,14 @@ const TOKENS = { ann: "the-token-of-ann-0123456789", bob: "the-token-of-bob-0123
 export const as = (caller) => ({ authorization: `Bearer ${TOKENS[caller]}` });
 export const until = (read) => expect.poll(read, { interval: 10, timeout: 10_000 });
 
+/** Posts JSON as a caller. */
+export const post = ({ url }, path, body, caller = "ann") =>
+  fetch(url + path, {
+    method: "POST",
+    headers: { ...as(caller), "content-type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
 /** A store in a new folder. */
 export function fileStore() {
   const dir = mkdtempSync(join(tmpdir(), "toolnexus-chat-"));
