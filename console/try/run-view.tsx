@@ -105,7 +105,7 @@ export function RunView({ run }: { run: Run }) {
         )}
       </div>
       <Failure error={end ? end.error : cancel.error} />
-      {end && !end.done && <p class="muted">The call may have taken effect.</p>}
+      {end && !end.done && run.isSent && <p class="muted">The call may have taken effect.</p>}
       {progress && !end && !waiting && <ProgressBar {...progress} />}
       {waiting && <WaitingCard key={pauseKey(waiting)} items={waiting} gone={false} bare />}
       {end?.done && <Result {...end.done} />}

@@ -17,6 +17,12 @@ const MOST_ENTRIES = 200;
 /** The server has its own time limits, and an answer may take an hour. */
 const NO_LIMIT = Number.MAX_SAFE_INTEGER;
 
+/** A browser opens six connections to a server, and the page needs some to answer and to read. */
+const MOST_OPEN = 4;
+
+/** The names of the targets whose calls are under way. */
+const open = new Map<AbortController, string>();
+
 /** One line of what has happened, `ms` after the start. */
 export interface Entry {
   number: number;
@@ -30,6 +36,7 @@ export interface Run {
   waiting?: WaitingCall | undefined;
   /** The served agent's task. */
   taskId?: string | undefined;
+  isSent?: boolean;
   /** Set once it is over. With neither `done` nor `error`, it was canceled here. */
   end?: { ms: number; done?: TryDone; error?: unknown } | undefined;
   cancel(): Promise<unknown>;
@@ -70,6 +77,10 @@ export function startRun(target: Target, body: TryTargetInput["body"]): Store<Ru
   });
   const update = (change: Partial<Run>) => run.set({ ...run.value, ...change });
   async function follow() {
+    if (open.size === MOST_OPEN)
+      throw new Error(`First end one of the calls that are under way: ${[...open.values()].join(", ")}.`);
+    open.set(controller, target.name);
+    update({ isSent: true });
     const options = { signal: controller.signal, timeout: NO_LIMIT };
     for await (const item of api.tryTarget.stream({ id: target.id, body }, options)) {
       if (item.type !== "item") continue;
@@ -78,6 +89,8 @@ export function startRun(target: Target, body: TryTargetInput["body"]): Store<Ru
     }
     if (!run.value.end) throw new Error("The server ended the stream before the call's end.");
   }
-  tracked(follow()).catch((error) => update({ end: { ms: elapsed(), ...(!controller.signal.aborted && { error }) } }));
+  tracked(follow())
+    .catch((error) => update({ end: { ms: elapsed(), ...(!controller.signal.aborted && { error }) } }))
+    .finally(() => open.delete(controller));
   return run;
 }

@@ -3,14 +3,16 @@ import { getRequestListener } from "@hono/node-server";
 import express from "express";
 import Fastify from "fastify";
 import { Hono } from "hono";
-import { bearerAuth, createToolkit } from "toolnexus-gen";
+import { bearerAuth, createToolkit, defineSkill } from "toolnexus-gen";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../support/http.js";
 import { node, root } from "../support/project.js";
 
-async function operatedHandler(options = {}) {
-  const toolkit = await createToolkit();
-  const handler = toolkit.handler({ operator: { auth: bearerAuth({ ada: "ada-token" }) }, ...options });
+async function operatedHandler() {
+  const toolkit = await createToolkit({
+    skills: [defineSkill({ name: "greet", description: "Greets.", run: () => "Hello." })],
+  });
+  const handler = toolkit.handler({ a2a: {}, operator: { auth: bearerAuth({ ada: "ada-token" }) } });
   onTestFinished(() => handler.stop().then(() => toolkit.close()));
   return handler;
 }
@@ -25,7 +27,7 @@ const MOUNTS = {
   },
 };
 
-test.each(Object.keys(MOUNTS))("the page and its files are served under a prefix in %s", async (name) => {
+test.each(Object.keys(MOUNTS))("the page, its files and a try are served under a prefix in %s", async (name) => {
   const url = await MOUNTS[name](await operatedHandler());
   const page = await fetch(`${url}/agent/operator`);
   expect(page.url).toBe(`${url}/agent/operator/`);
@@ -38,6 +40,12 @@ test.each(Object.keys(MOUNTS))("the page and its files are served under a prefix
   const files = await Promise.all(links.map((link) => fetch(link)));
   const types = files.map(({ headers }) => headers.get("content-type").split(";")[0]);
   expect(new Set(types)).toEqual(new Set(["image/svg+xml", "text/javascript", "text/css"]));
+  const tried = await fetch(new URL("api/targets/skill%3Agreet/try", page.url), {
+    method: "POST",
+    headers: { authorization: "Bearer ada-token", "content-type": "application/json" },
+    body: '{"input":"hi"}',
+  });
+  expect(await tried.text()).toContain('data: {"type":"done","ok":true,"output":"Hello."');
 });
 
 test("nothing but the page's files is served, and no link is taken where none was made", async () => {

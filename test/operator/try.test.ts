@@ -129,6 +129,14 @@ test("an API's items arrive one by one, with mismatches and without its key", as
   ]);
 });
 
+test("a try is recorded with who and when", async () => {
+  const { api, run } = await operate({}, { a2a: {} });
+  await run("skill:echo", { input: "hi" });
+  expect((await api.listActions()).data.actions).toEqual([
+    { by: "ada", action: "try", subject: "skill:echo", at: expect.any(String) },
+  ]);
+});
+
 test("a served skill is a task, which is followed past its question", async () => {
   const { api, run, server } = await operate({}, { a2a: { name: "Front Desk" } });
   expect((await api.getTarget({ id: "skill:quote" })).data).toMatchObject({
@@ -173,4 +181,14 @@ test("a call to /mcp waits for the operator, and is withdrawn when its client gi
   await api.answerWaitingCall({ id: call.id, body: { approved: true } });
   await approved;
   expect(bank.calls().map((params) => params.arguments)).toEqual([{ cents: 3 }]);
+});
+
+test("so does a call that a client's script makes", async () => {
+  const { api, server } = await operateBank({}, { mcp: { toolMode: "code" } });
+  const client = await connect(`${server.url}/mcp`);
+  onTestFinished(() => client.$close());
+  const reply = client.runCode({ code: "return (await tools.bank.pay({ cents: 7 })).text;" });
+  const id = await vi.waitFor(async () => (await api.listWaitingCalls()).data.items[0].id, 20_000);
+  await api.answerWaitingCall({ id, body: { approved: true } });
+  expect((await reply).text).toContain("ok");
 });

@@ -90,7 +90,5 @@ export async function streamTry(
   send(doneEvent(result));
   stream.end();
   // The router sends a reply of its own unless one has begun.
-  await new Promise((resolve) =>
-    exchange.response.closed ? resolve(undefined) : exchange.response.once("close", resolve),
-  );
+  if (!exchange.scope.reason) await new Promise((resolve) => exchange.response.once("close", resolve));
 }
