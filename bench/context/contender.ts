@@ -12,6 +12,9 @@ type Model = { baseUrl: string; style: string; model: string };
 
 const maxTurns = TOOL_TURNS + 1;
 
+// With `fetch` loaded, every request uses undici. A change of transport on the way would weigh on the start of the chat.
+await fetch("data:,");
+
 async function vercel({ baseUrl, style, model: name }: Model, providerOptions = {}): Promise<Contender> {
   const { generateText, jsonSchema, stepCountIs, tool } = await import("ai");
   const settings = { baseURL: `${baseUrl}/v1`, apiKey: "bench-key" };
