@@ -12,6 +12,11 @@ export function safeToolName(name: string, key = name, distinct = false): string
   return safe.slice(0, MAX_TOOL_NAME - suffix.length) + suffix;
 }
 
+/** `safeToolName`, with a hash wherever the name had to change, so that two names never become one. */
+export function distinctToolName(name: string): string {
+  return safeToolName(name, name, safeToolName(name) !== name);
+}
+
 /**
  * The tool names `<peer>_<operation>` for one peer's operations, in their order but not depending on it: where two
  * would be alike, one that needed no change stays and the others get a suffix.

@@ -1,6 +1,6 @@
 // The parts of the server's options that are plain data, and so may stand in `toolnexus.json` too.
 import * as z from "zod/mini";
-import { about, text, texts } from "./fields.js";
+import { about, count, text, texts } from "./fields.js";
 
 const positive = () => z.number().check(z.positive(), z.lte(2 ** 31 - 1));
 
@@ -78,7 +78,7 @@ export const agentShape = () => ({
       z.boolean(),
       z.strictObject({
         allowPrivate: about("Private hosts or ranges that a webhook may have.", z.union([z.boolean(), texts()])),
-        attempts: about("How often a notification is tried. Default: 20.", z.int().check(z.positive())),
+        attempts: about("How often a notification is tried. Default: 20.", count()),
         retryDelay: about("Milliseconds before the second try. Default: 1000.", positive()),
         timeout: about("Milliseconds that a webhook may take to answer. Default: 10000.", positive()),
       }),
@@ -140,20 +140,20 @@ export const a2aBlock = () =>
     skills: about("The skills to serve. Default: all.", texts()),
     tools: about("The tools that the loop may use. Default: all but the built-in ones.", texts()),
     store: about('"memory", "file:<dir>" or a redis:// URL.', text()),
-    concurrency: about("How many tasks this process runs at once.", z.int().check(z.positive())),
+    concurrency: about("How many tasks this process runs at once.", count()),
     maxQueued: about("How many more tasks may wait for their turn.", z.int().check(z.nonnegative())),
-    maxQueuedBytes: about("How many bytes queued and running tasks may hold.", z.int().check(z.positive())),
+    maxQueuedBytes: about("How many bytes queued and running tasks may hold.", count()),
     perCaller: about(
       "The most that one caller may have.",
       z.strictObject({
-        concurrency: about("Tasks that run at once, and calls to /mcp.", z.int().check(z.positive())),
+        concurrency: about("Tasks that run at once, and calls to /mcp.", count()),
         maxQueued: about("Tasks that wait for their turn.", z.int().check(z.nonnegative())),
-        maxBytes: about("The bytes of tasks that have not ended.", z.int().check(z.positive())),
+        maxBytes: about("The bytes of tasks that have not ended.", count()),
         rate: about("New tasks in a second, and calls to /mcp.", positive()),
       }),
     ),
-    maxPaused: about("How many tasks may wait for an answer.", z.int().check(z.positive())),
-    pauseTimeout: about("How many milliseconds a task waits for an answer.", z.int().check(z.positive())),
+    maxPaused: about("How many tasks may wait for an answer.", count()),
+    pauseTimeout: about("How many milliseconds a task waits for an answer.", count()),
     role: about('With Redis, what this node does with tasks: "accept", "work" or "both".', text()),
     claimsKey: about("Encrypts callers' secret claims and webhooks in the store. The same on every node.", text()),
     delegateApprovals: about("Lets callers approve their own tasks' tool calls.", z.boolean()),

@@ -2,11 +2,10 @@
 
 import * as z from "zod/mini";
 import { TOOL_MODES } from "../core/tool.js";
-import { about, text, texts } from "./fields.js";
+import { about, count, text, texts } from "./fields.js";
 import { a2aBlock, serveBlock } from "./serving.js";
 
 const ms = () => z.number().check(z.positive());
-const count = () => z.int().check(z.positive());
 const named = <T extends z.ZodMiniType>(value: T) => z.record(text(), value);
 const scalar = () => z.union([z.string(), z.number(), z.boolean()]);
 const jsonSchema = () => z.union([z.boolean(), z.record(z.string(), z.unknown())]);

@@ -1,6 +1,8 @@
 import { asObject } from "../core/json.js";
+import { skillAllows } from "../tools/skills/allowed-tools.js";
 import { SKILL_TOOL } from "../tools/skills/catalogue.js";
 import type { Skill } from "../tools/skills/skill.js";
+import type { ActiveRun } from "./active-run.js";
 import { realCall } from "./call-tool.js";
 import type { ChatMessage, ModelCall } from "./messages.js";
 import { argumentsOf } from "./model.js";
@@ -21,9 +23,10 @@ function lastLoaded(messages: readonly ChatMessage[]): unknown {
   return undefined;
 }
 
-/** The skills that limit a run's tools: the one that its task is for, and the one that the model is following. */
-export function limitingSkills(skills: Skill[], messages: readonly ChatMessage[]): Skill[] {
+/** The skill that does not allow a call, if any: the one that the run's task is for, or that the model is following. */
+export function skillAgainst({ options, transcript }: ActiveRun, tool: string, args: unknown): Skill | undefined {
+  const skills = options.toolkit?.skills() ?? [];
   const limiting = skills.filter(({ allowedTools, disallowedTools }) => allowedTools ?? disallowedTools);
-  const loaded = limiting.length > 0 && lastLoaded(messages);
-  return limiting.filter(({ name, invoked }) => invoked || name === loaded);
+  const loaded = limiting.length > 0 && lastLoaded(transcript.messages);
+  return limiting.find((skill) => (skill.invoked || skill.name === loaded) && !skillAllows(skill, tool, args));
 }

@@ -8,8 +8,9 @@ import { RunContext } from "./context/context.js";
 import { contextOptions } from "./context/window.js";
 import { type ModelCall, openCalls } from "./messages.js";
 import { type AnswerSchema, answerSchemaOf } from "./output.js";
+import { closeOpenCalls, pendingOf } from "./pauses.js";
 import type { RunResult, ToolCallRecord } from "./result.js";
-import { closeOpenCalls, executeToolCalls, pendingOf, recordOf } from "./tool-calls.js";
+import { executeToolCalls, recordOf } from "./tool-calls.js";
 import type { RunState } from "./transcript.js";
 import { callModel } from "./turn.js";
 import { usageAttributes } from "./usage.js";
@@ -113,13 +114,14 @@ function resultOf(run: ActiveRun, data: unknown): RunResult {
   return { id: transcript.ref?.id, ...facts, ...statusOf(end), pending: pendingOf(run) } as RunResult;
 }
 
-/** `error` with the run's tokens. One abort can stop many runs, so each gets a copy of its reason. */
-function withUsage(error: unknown, { scope, transcript }: ActiveRun): unknown {
+/** `error` as it leaves the run, with its tokens. One abort can stop many runs, so each gets a copy of its reason. */
+function asRunError(error: unknown, { scope, transcript }: ActiveRun): unknown {
   if (!(error instanceof ToolnexusError)) return error;
   const SameClass = error.constructor as typeof ToolnexusError;
   const own =
     error === scope.reason ? new SameClass(error.code, error.message, { ...error, cause: error.cause }) : error;
   own.usage = { ...transcript.state.usage };
+  Reflect.deleteProperty(own, "peerWords");
   return own;
 }
 
@@ -163,7 +165,7 @@ export function runLoop(run: ActiveRun, answered: ReadonlySet<string>): Promise<
     } catch (error) {
       reportMetric(run, { ...metric(), status: "failed", error: errorCode(error) });
       span?.setAttributes(usageAttributes(transcript.state.usage));
-      throw run.secrets.redactError(withUsage(error, run));
+      throw run.secrets.redactError(asRunError(error, run));
     }
   };
   return traced(() => spanOf(run), work);

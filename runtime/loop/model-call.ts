@@ -5,12 +5,13 @@ import type { OptionTable } from "../core/options.js";
 import { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import { traced } from "../core/trace.js";
+import type { Usage } from "../core/usage.js";
 import { runHook } from "../tools/toolkit/hooks.js";
 import { type ActiveRun, errorCode, type HookAnswer, hookContext, reportMetric, spanAttributes } from "./active-run.js";
-import type { ModelReply, ModelRequest, OnDelta } from "./model.js";
+import type { ModelReply, ModelRequest, OnDelta, OnLostUsage } from "./model.js";
 import { isTransient, retryWait } from "./model-errors.js";
 import { asOutage } from "./outage.js";
-import { usageAttributes, usageOf } from "./usage.js";
+import { addUsage, usageAttributes, usageOf } from "./usage.js";
 
 const DEFAULT_RETRIES = 2;
 const DEFAULT_IDLE_TIMEOUT = 600_000;
@@ -30,13 +31,19 @@ export function denied(hook: string, reason: string): OperationError {
 }
 
 /** Calls the model until it answers. What a listener has seen cannot be taken back, so after that nothing is retried. */
-async function callWithRetries(run: ActiveRun, request: ModelRequest, onDelta: OnDelta, shown: () => boolean) {
+async function callWithRetries(
+  run: ActiveRun,
+  request: ModelRequest,
+  onDelta: OnDelta,
+  onLost: OnLostUsage,
+  shown: () => boolean,
+) {
   const { model, options } = run.config;
   const { retries = DEFAULT_RETRIES, idleTimeout = DEFAULT_IDLE_TIMEOUT } = options;
   for (let attempt = 1; ; attempt++) {
     const scope = new Scope(run.scope).deadline(LONGEST_CALL, "The model").idleLimit(idleTimeout, "The model");
     try {
-      return await model.call(request, scope, onDelta);
+      return await model.call(request, scope, onDelta, onLost);
     } catch (error) {
       scope.abort(error);
       const waitMs = attempt > retries || run.scope.reason || shown() ? undefined : retryWait(error, attempt);
@@ -51,8 +58,12 @@ async function callWithRetries(run: ActiveRun, request: ModelRequest, onDelta: O
   }
 }
 
-/** Puts a model call in a span, and reports it as a metric. */
-function instrumented(run: ActiveRun, request: ModelRequest, call: () => Promise<ModelReply>): Promise<ModelReply> {
+/** Puts a model call in a span, and reports it as a metric. The tokens of its failed tries are charged here. */
+function instrumented(
+  run: ActiveRun,
+  request: ModelRequest,
+  call: (onLost: OnLostUsage) => Promise<ModelReply>,
+): Promise<ModelReply> {
   const { name } = run.config.model;
   const turn = run.transcript.state.turns + 1;
   const attributes = () => ({ ...spanAttributes(run, "chat"), "gen_ai.request.max_tokens": request.maxOutputTokens });
@@ -60,9 +71,14 @@ function instrumented(run: ActiveRun, request: ModelRequest, call: () => Promise
     () => ({ name: `chat ${name}`, kind: "client", attributes: attributes() }),
     async (span) => {
       const started = performance.now();
+      let lost: Usage | undefined;
       try {
-        const reply = await call();
-        const { usage, model = name, stop, calls } = reply;
+        const reply = await call((usage) => {
+          lost = addUsage(lost ?? usageOf(), usage);
+          run.budget.charge(usage);
+        });
+        const { model = name, stop, calls } = reply;
+        const usage = lost ? addUsage(lost, reply.usage) : reply.usage;
         reportMetric(run, { type: "model", model, ms: performance.now() - started, usage }, turn);
         span?.setAttributes({
           "gen_ai.response.model": model,
@@ -72,7 +88,7 @@ function instrumented(run: ActiveRun, request: ModelRequest, call: () => Promise
         return reply;
       } catch (error) {
         const ms = performance.now() - started;
-        reportMetric(run, { type: "model", model: name, ms, usage: usageOf(), error: errorCode(error) }, turn);
+        reportMetric(run, { type: "model", model: name, ms, usage: lost ?? usageOf(), error: errorCode(error) }, turn);
         throw error;
       }
     },
@@ -102,5 +118,5 @@ export function send(
   onDelta: OnDelta = () => {},
   shown = () => false,
 ): Promise<ModelReply> {
-  return instrumented(run, request, () => callWithRetries(run, request, onDelta, shown));
+  return instrumented(run, request, (onLost) => callWithRetries(run, request, onDelta, onLost, shown));
 }

@@ -24,20 +24,22 @@ const STATUSES: [RegExp, number][] = [
 /** The error that a provider reported inside a reply of status 200, with the status that it stands for. */
 export function reportedError(error: unknown): ModelError {
   const { code, type, message } = asObject(error);
-  const said = `The model's provider reported an error: ${oneLine(asText(message) ?? asText(error) ?? asText(code) ?? "no details")}`;
-  const words = `${asText(code)} ${asText(type)}`;
-  const status = typeof code === "number" ? code : STATUSES.find(([pattern]) => pattern.test(words))?.[1];
+  const words = oneLine(asText(message) ?? asText(error) ?? asText(code) ?? "no details");
+  const said = `The model's provider reported an error: ${words}`;
+  const codes = `${asText(code)} ${asText(type)}`;
+  const status = typeof code === "number" ? code : STATUSES.find(([pattern]) => pattern.test(codes))?.[1];
   const reported =
     status === undefined
       ? new OperationError("failed", said, { outcome: "answered" })
       : new HttpError("http", said, { outcome: "answered", status });
-  return markTooLong(reported, words);
+  return withWords(reported, words, codes);
 }
 
-/** Sets `tooLong` where `said`, the provider's own words, has a code for that. */
-export function markTooLong(error: ModelError, said: string): ModelError {
-  if (/context_length_exceeded|exceed_context_size/.test(said)) error.tooLong = true;
-  return error;
+/** Notes a refusal's own `words`, and whether one of the provider's `codes` says that the request is too long. */
+export function withWords(error: ModelError, words: string, codes: string): ModelError {
+  if (/context_length_exceeded|exceed_context_size/.test(codes)) error.tooLong = true;
+  // The words may echo a credential, so they are not printed, and go when the error leaves its run.
+  return Object.defineProperty(error, "peerWords", { value: words, configurable: true });
 }
 
 /** The error for a reply that its format does not allow. */

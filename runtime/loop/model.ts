@@ -13,6 +13,9 @@ import type { RunLimit } from "./result.js";
 /** Takes a piece of a reply as it arrives. */
 export type OnDelta = (type: "text" | "reasoning", text: string) => void;
 
+/** Takes the tokens that a provider had counted for a reply which then failed. It bills them all the same. */
+export type OnLostUsage = (usage: Usage) => void;
+
 /** The tools that a request declares. `revision` changes whenever they do. */
 export type ToolList = Pick<ToolSet, "tools" | "revision">;
 
@@ -54,7 +57,7 @@ export interface Model {
   /** What its requests carry, where this package sends them. */
   readonly secrets?: Secrets;
   /** One attempt. It touches `scope` on progress. */
-  call(request: ModelRequest, scope: Scope, onDelta: OnDelta): Promise<ModelReply>;
+  call(request: ModelRequest, scope: Scope, onDelta: OnDelta, onLost: OnLostUsage): Promise<ModelReply>;
   /** `native` with its text replaced. */
   withText(native: unknown, text: string): unknown;
 }

@@ -7,7 +7,6 @@ import { notRunResult } from "../tools/checks.js";
 import { describeEffects } from "../tools/code/effects.js";
 import type { RunCodeOptions, ScriptHost } from "../tools/code/options.js";
 import type { BeginEntry, ScriptState } from "../tools/code/record.js";
-import { skillAllows } from "../tools/skills/allowed-tools.js";
 import { SKILL_TOOL } from "../tools/skills/catalogue.js";
 import { withHooks } from "../tools/toolkit/hooks.js";
 import {
@@ -18,7 +17,7 @@ import {
   reportCall,
   toolListenerOf,
 } from "./active-run.js";
-import { limitingSkills } from "./active-skills.js";
+import { skillAgainst } from "./active-skills.js";
 import { readerName, readWhole, scriptReader } from "./context/read-result.js";
 import { contextOptions } from "./context/window.js";
 import type { Transcript } from "./transcript.js";
@@ -46,11 +45,10 @@ export function effectsOf(transcript: Transcript, id: string): string | undefine
 }
 
 /** What keeps a script from making a new call, if anything does. */
-function refusalOf({ options, transcript }: ActiveRun, { name, source }: Tool, args: unknown): string | undefined {
+function whyDenied(run: ActiveRun, { name, source }: Tool, args: unknown): string | undefined {
   // A skill's limits start with the model's own call of it.
   if (source === "skill" && name === SKILL_TOOL) return `A script cannot load a skill: call ${name} directly.`;
-  const skills = limitingSkills(options.toolkit?.skills() ?? [], transcript.messages);
-  const against = skills.find((skill) => !skillAllows(skill, name, args));
+  const against = skillAgainst(run, name, args);
   return against && `The skill ${against.name} does not allow this call.`;
 }
 
@@ -65,7 +63,7 @@ function hostOf(run: ActiveRun, parentId: string, outer: LoopCallOptions): Scrip
     const tool: Tool = isReader
       ? { ...found, execute: async (input) => readWhole(run.transcript.messages, input) }
       : found;
-    const refusal = given.resume || isReader ? undefined : refusalOf(run, tool, args);
+    const refusal = given.resume || isReader ? undefined : whyDenied(run, tool, args);
     if (refusal) return notRunResult("denied", refusal);
     const about = { id: `${parentId}.${call}`, parentId, name: tool.name };
     let outage: unknown;

@@ -14,9 +14,9 @@ import { runLoop } from "./loop.js";
 import { type ChatMessage, type ModelCall, messageFiles, openCalls, type UserMessage } from "./messages.js";
 import type { AskRunOptions, CommonRunOptions, ResumeOptions, RunOptions } from "./options.js";
 import { answerSchemaOf } from "./output.js";
+import { closeOpenCalls, takeAnswer } from "./pauses.js";
 import type { RunResult } from "./result.js";
 import { isScript } from "./scripts.js";
-import { closeOpenCalls, takeAnswer } from "./tool-calls.js";
 import { conflict, type RunState, Transcript } from "./transcript.js";
 
 const DEFAULT_PAUSE_TIMEOUT = 7 * 24 * 3_600_000;

@@ -1,15 +1,14 @@
-// The tool calls of one turn: their hooks, their pauses, and what becomes of those that were cut off.
+// The tool calls of one turn: their hooks, their results, and which of those that were cut off run again.
 
 import { AgentContexts } from "../core/agent-contexts.js";
 import { asObject, asText, defined, jsonForm } from "../core/json.js";
-import { type Pending, type Resume, toPending } from "../core/pause.js";
+import type { Resume } from "../core/pause.js";
 import { loggable } from "../core/plain-json.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { Tool, ToolResult } from "../core/tool.js";
 import { readApproval } from "../schema/answer.js";
 import { afterStart, CUT_OFF, isRepeatable } from "../tools/checks.js";
 import { isRunCode, runCodeTool } from "../tools/code/tool.js";
-import { skillAllows } from "../tools/skills/allowed-tools.js";
 import { runAfterTool, runBeforeTool } from "../tools/toolkit/hooks.js";
 import {
   type ActiveRun,
@@ -21,21 +20,19 @@ import {
   toolListenerOf,
   visibleTools,
 } from "./active-run.js";
-import { limitingSkills } from "./active-skills.js";
+import { skillAgainst } from "./active-skills.js";
 import { realCall } from "./call-tool.js";
 import { readerName, readResult } from "./context/read-result.js";
 import { contextOptions, maxResultOf } from "./context/window.js";
 import { type ModelCall, openCalls, sortResults, type ToolMessage, toolMessage } from "./messages.js";
 import { argumentsOf } from "./model.js";
 import { peerIsLate } from "./outage.js";
+import { collectAnswers } from "./pauses.js";
 import type { ToolCallRecord } from "./result.js";
-import { effectsOf, executeScript, isScript, toolsOfScript } from "./scripts.js";
-import type { Transcript } from "./transcript.js";
+import { executeScript, isScript, toolsOfScript } from "./scripts.js";
 
 /** How often one turn's pauses are put to `waitFor`. A tool that still asks then leaves the run pending. */
 const MAX_ROUNDS = 100;
-const STILL_OPEN =
-  "The call has no result yet. It is still waiting, for an approval, an answer or its peer, and may yet take effect. Do not make it again.";
 
 const failure = (output: string): ToolResult => ({ output, isError: true, metadata: {} });
 
@@ -68,48 +65,6 @@ function contextsOf(run: ActiveRun): AgentContexts {
   return contexts;
 }
 
-/** What the run waits for. */
-export function pendingOf(run: ActiveRun): Pending[] {
-  const { messages, calls } = run.transcript;
-  const { taskId } = run.options;
-  return openCalls(messages)
-    .map(realCall)
-    .flatMap((call) => {
-      const { pause, pendingId = "", args = argumentsOf(call) } = calls.get(call.id) ?? {};
-      return pause
-        ? [toPending(taskId ? { ...pause, taskId } : pause, pendingId, call.name, args, run.options.caller)]
-        : [];
-    });
-}
-
-/**
- * Gives each open call a result that says what became of it, as providers refuse a call without one. With `goesOn`,
- * their run has not ended, and can still make them.
- */
-export function closeOpenCalls(transcript: Transcript, goesOn = false): void {
-  for (const call of openCalls(transcript.messages)) {
-    const { pause, postponed } = transcript.calls.get(call.id) ?? {};
-    const unanswered =
-      pause?.kind === "approval" && !pause.call
-        ? "was not approved, and did not run"
-        : "got no answer, and did not finish. What it did before it asked may have taken effect";
-    const ended = pause ? `The call ${unanswered}.` : postponed ? "The call did not run." : CUT_OFF;
-    const said = [goesOn ? STILL_OPEN : ended, effectsOf(transcript, call.id)];
-    transcript.add(toolMessage(call, said.filter(Boolean).join("\n"), true));
-  }
-  transcript.calls.clear();
-  sortResults(transcript.messages);
-}
-
-/** Turns the pause `pendingId` into a call that goes on with `answer`. Gives the call's id, if it waited. */
-export function takeAnswer(transcript: Transcript, pendingId: string, answer: unknown): string | undefined {
-  const call = [...transcript.calls.values()].find((open) => open.pause && open.pendingId === pendingId);
-  if (!call) return undefined;
-  const resume = { state: call.pause?.state, answer: jsonForm(answer) };
-  transcript.note(call.id, { pause: undefined, pendingId: undefined, resume, checkpointed: false });
-  return call.id;
-}
-
 /** The tool of the run's mode that a call is for, such as `search_tools`, if it is for one. */
 async function menuToolOf(run: ActiveRun, { id, name, target }: ModelCall): Promise<Tool | undefined> {
   if (target !== undefined) return undefined;
@@ -134,11 +89,7 @@ async function prepareToolCall(
     const output = `The call did not run, as its arguments are not a JSON object: ${oneLine(call.arguments)}`;
     return { result: failure(output) };
   }
-  const skills =
-    known?.resume || isMenuTool || readerFor(run, name)
-      ? []
-      : limitingSkills(run.options.toolkit?.skills() ?? [], run.transcript.messages);
-  const against = skills.find((skill) => !skillAllows(skill, name, args));
+  const against = known?.resume || isMenuTool || readerFor(run, name) ? undefined : skillAgainst(run, name, args);
   if (against) return { result: failure(`The skill ${against.name} does not allow this call, and it did not run.`) };
   // The hook judges a call once, and not again after each pause.
   if (!beforeTool || known?.resume) return { args };
@@ -253,21 +204,6 @@ async function executeToolCall(run: ActiveRun, call: ModelCall, recovered: boole
   else addResult(run, call, result, editedArgs);
   run.budget.recordTime();
   await run.transcript.save();
-}
-
-/** Puts each pause to the `waitFor` handlers, one at a time, as a person may be reading. Gives the calls that go on. */
-async function collectAnswers(run: ActiveRun): Promise<ModelCall[]> {
-  const answered = new Set<string | undefined>();
-  for (const pending of pendingOf(run)) {
-    if (run.options.served && pending.kind !== "approval") continue;
-    for (const waitFor of run.waitForHandlers) {
-      const answer = await run.scope.race(waitFor(pending, run.scope));
-      if (answer === undefined) continue;
-      answered.add(takeAnswer(run.transcript, pending.id, answer));
-      break;
-    }
-  }
-  return openCalls(run.transcript.messages).filter(({ id }) => answered.has(id));
 }
 
 /** Whether a call that was cut off may be entered again. A script saves each of its calls before it makes it. */

@@ -2,6 +2,7 @@ import { ToolnexusError } from "../core/errors.js";
 import { asObject } from "../core/json.js";
 import type { Pause, Resume } from "../core/pause.js";
 import { fromPlainJson, toPlainJson } from "../core/plain-json.js";
+import { SaveQueue } from "../core/save-queue.js";
 import type { Scope } from "../core/scope.js";
 import { oneLine } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
@@ -107,10 +108,9 @@ export class Transcript {
   pauseTimeout: number | undefined;
   readonly #scope: Scope;
   readonly #journals = new Map<string, Journal>();
+  readonly #saves = new SaveQueue();
   #version: number;
   #unsaved: ChatMessage[] = [];
-  #writing: Promise<void> = Promise.resolve();
-  #queued: Promise<void> | undefined;
 
   constructor(scope: Scope, ref?: ConversationRef, stored?: Conversation) {
     this.#scope = scope;
@@ -181,19 +181,10 @@ export class Transcript {
     return journal;
   }
 
-  /**
-   * Resolves once all that was added so far is stored. Saves that are asked for during one are made as one.
-   * After a save has failed, each later one fails too.
-   */
+  /** Resolves once all that was added so far is stored. */
   save(): Promise<void> | undefined {
     const { ref } = this;
-    if (!ref) return undefined;
-    this.#queued ??= this.#writing.then(() => {
-      this.#queued = undefined;
-      this.#writing = this.#write(ref);
-      return this.#writing;
-    });
-    return this.#queued;
+    return ref && this.#saves.save(() => this.#write(ref));
   }
 
   #dropEndedJournals(): void {

@@ -3,7 +3,8 @@ import { isObject } from "../core/json.js";
 import { suggestion } from "../core/options.js";
 import { type AdaptedSchema, adaptSchema, type Schema } from "../schema/adapt.js";
 import type { Skill } from "../tools/skills/skill.js";
-import type { ToolSet, ViewOptions } from "../tools/toolkit/tool-set.js";
+import type { ToolSet } from "../tools/toolkit/tool-set.js";
+import type { ViewOptions } from "../tools/toolkit/view.js";
 import type { TaskContext } from "./context.js";
 
 /** A skill with what is needed to do it. */

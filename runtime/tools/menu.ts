@@ -23,8 +23,8 @@ export interface ToolModeOptions {
 /** The kinds of `ToolModeOptions`. `checkToolMode` checks their values. */
 export const TOOL_MODE_OPTIONS: OptionTable<ToolModeOptions> = { toolMode: "any", directTools: "any" };
 
-/** The most tools that every provider takes in one request. */
-const MOST_DIRECT = 128;
+/** The most tools that every provider takes in one request. OpenAI refuses more. */
+export const MAX_TOOLS = 128;
 
 /** The tools that each mode gives in place of a toolkit's own. */
 const FIXED: Record<Exclude<ToolMode, "direct" | "auto">, (toolkit: ToolSet) => Tool[]> = {
@@ -78,7 +78,7 @@ export function toolMenu(toolkit: ToolSet, options: ToolModeOptions): ToolMenu |
   const key = `${toolkit.revision} ${toolMode} ${directTools}`;
   let known = latest.get(toolkit);
   if (known?.key !== key) {
-    const fits = toolMode === "auto" && toolkit.tools().length <= MOST_DIRECT;
+    const fits = toolMode === "auto" && toolkit.tools().length <= MAX_TOOLS;
     const mode = toolMode === "auto" ? "search" : toolMode;
     known = { key, menu: fits ? undefined : new ToolMenu(toolkit, mode, directTools) };
     latest.set(toolkit, known);

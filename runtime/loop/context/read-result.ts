@@ -4,6 +4,7 @@ import { asObject, tryJson } from "../../core/json.js";
 import { jsonInText } from "../../core/json-in-text.js";
 import { oneLine } from "../../core/text.js";
 import type { Tool, ToolResult } from "../../core/tool.js";
+import { MAX_TOOLS } from "../../tools/menu.js";
 import type { ChatMessage } from "../messages.js";
 import { perToolSet, type ToolList } from "../model.js";
 import { findResult, otherFiles, wholeText } from "./handles.js";
@@ -16,8 +17,6 @@ const NOTE = 120;
 /** How much is shown on each side of a match. */
 const AROUND = 150;
 const MAX_MATCHES = 30;
-/** OpenAI refuses a request with more. */
-const MAX_TOOLS = 128;
 
 const result = (output: string, isError = false): ToolResult => ({ output, isError, metadata: {} });
 

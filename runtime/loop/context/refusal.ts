@@ -35,9 +35,9 @@ function figure(pattern: RegExp, words: string): number | undefined {
 /** Reads a model call's error, or gives `undefined` where no change to the conversation could help. */
 export function refusalOf(error: unknown): ContextRefusal | undefined {
   if (!(error instanceof ToolnexusError) || (error.code !== "http" && error.code !== "failed")) return undefined;
-  const { status, tooLong, message }: ModelError = error;
+  const { status, tooLong, peerWords = "" }: ModelError = error;
   if (status !== undefined && ![400, 413, 415, 422, 500].includes(status)) return undefined;
-  const words = message.replace(/^.*?answered HTTP \d+/, "").replace(/(?<=\d),(?=\d{3})/g, "");
+  const words = peerWords.replace(/(?<=\d),(?=\d{3})/g, "");
   if (tooLong || TOO_LONG.test(words)) {
     const window = WINDOW.map((pattern) => figure(pattern, words)).find(Boolean);
     return { cause: "length", window, tokens: figure(TOKENS, words) };

@@ -5,11 +5,20 @@ import { forStringify } from "../../core/plain-json.js";
 import type { Scope } from "../../core/scope.js";
 import { isSecretName, Secrets } from "../../core/secrets.js";
 import { oneLine, wellFormed, wellFormedScalar } from "../../core/text.js";
+import type { Usage } from "../../core/usage.js";
 import { retryAfter } from "../../http/body.js";
 import type { HttpResponse } from "../../http/transport.js";
 import { portableSchema } from "../../tools/declare.js";
-import { argumentsOf, type Model, type ModelReply, type OnDelta, perToolSet, toolCall } from "../model.js";
-import { cutShort, type ModelError, markTooLong, reportedError } from "../model-errors.js";
+import {
+  argumentsOf,
+  type Model,
+  type ModelReply,
+  type OnDelta,
+  type OnLostUsage,
+  perToolSet,
+  toolCall,
+} from "../model.js";
+import { cutShort, type ModelError, reportedError, withWords } from "../model-errors.js";
 import type { SdkLanguageModel } from "../options.js";
 import { usageOf } from "../usage.js";
 import { ANTHROPIC_FILES } from "./anthropic.js";
@@ -91,26 +100,33 @@ function replayed({ providerMetadata, ...given }: JsonObject): JsonObject[] {
   }
 }
 
-function decode(result: JsonObject): ModelReply {
-  const content = asList(result.content).map(asObject);
-  const reason = asObject(result.finishReason).unified ?? result.finishReason;
-  if (reason === "error" || reason === "interrupted") throw reportedError(asObject(result.finishReason).raw);
-  const usage = asObject(result.usage);
+function readUsage(usage: JsonObject): Usage {
   // Version 2 gives totals where later ones give an object of details.
   const input = isObject(usage.inputTokens) ? usage.inputTokens : { total: usage.inputTokens };
   const output = isObject(usage.outputTokens) ? usage.outputTokens : { total: usage.outputTokens };
+  return usageOf(
+    input.total,
+    output.total,
+    input.cacheRead ?? usage.cachedInputTokens,
+    input.cacheWrite,
+    output.reasoning ?? usage.reasoningTokens,
+  );
+}
+
+function decode(result: JsonObject, onLost: OnLostUsage): ModelReply {
+  const content = asList(result.content).map(asObject);
+  const reason = asObject(result.finishReason).unified ?? result.finishReason;
+  const usage = readUsage(asObject(result.usage));
+  if (reason === "error" || reason === "interrupted") {
+    onLost(usage);
+    throw reportedError(asObject(result.finishReason).raw);
+  }
   const native = content.flatMap(replayed);
   return {
     text: content.map((part) => (part.type === "text" ? textOrEmpty(part.text) : "")).join(""),
     calls: content.filter(items.isCall).map((part) => toolCall(part.toolCallId, part.toolName, part.input)),
     native: native.length > 0 ? native : undefined,
-    usage: usageOf(
-      input.total,
-      output.total,
-      input.cacheRead ?? usage.cachedInputTokens,
-      input.cacheWrite,
-      output.reasoning ?? usage.reasoningTokens,
-    ),
+    usage,
     model: asText(asObject(result.response).modelId),
     stop: stopIn(STOPS, reason),
   };
@@ -160,7 +176,7 @@ function toModelError(error: unknown): ModelError {
       { outcome: "answered", status, retryAfter: retryAfter({ headers: asObject(responseHeaders) } as HttpResponse) },
     );
     if (isRetryable === false) own.shouldRetry = false;
-    return markTooLong(own, textOrEmpty(responseBody));
+    return withWords(own, said, textOrEmpty(responseBody));
   }
   if (!isRetryable) return reportedError(error);
   return new ConnectionError("connection-lost", `The call to the model's provider failed: ${said}`, {
@@ -208,7 +224,7 @@ export function sdkModel(model: SdkLanguageModel): Model {
     withText: (native, text) => replaceText(native, text, items),
     call: wholeTurn(
       () => origin,
-      async ({ system, messages, first, toolkit, maxOutputTokens, params, stream }, scope, onDelta) => {
+      async ({ system, messages, first, toolkit, maxOutputTokens, params, stream }, scope, onDelta, onLost) => {
         const tools = [...(toolkit ? declare(toolkit) : []), ...asList(params.tools)];
         // No `responseFormat`: providers turn it into strict modes that refuse ordinary schemas, or tools beside them.
         const options = defined({
@@ -223,9 +239,9 @@ export function sdkModel(model: SdkLanguageModel): Model {
           abortSignal: scope.signal,
         }) as never;
         try {
-          if (!stream) return decode(asObject(await scope.race(model.doGenerate(options))));
+          if (!stream) return decode(asObject(await scope.race(model.doGenerate(options))), onLost);
           const started = (await scope.race(model.doStream(options))) as { stream: AsyncIterable<JsonObject> };
-          return decode(await scope.race(assemble(started.stream, scope, onDelta)));
+          return decode(await scope.race(assemble(started.stream, scope, onDelta)), onLost);
         } catch (error) {
           throw scope.reason ?? environmentSecrets().redactError(toModelError(error));
         }

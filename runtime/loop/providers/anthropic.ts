@@ -1,6 +1,7 @@
 import { safeToolName } from "../../client/tool-names.js";
 import { asList, asObject, asText, type JsonObject, tryJson } from "../../core/json.js";
 import { MiB } from "../../core/limits.js";
+import type { Usage } from "../../core/usage.js";
 import { toAnthropic } from "../../tools/declare.js";
 import { argumentsOf, type ModelReply, type OnDelta, toolCall } from "../model.js";
 import { invalidReply } from "../model-errors.js";
@@ -106,12 +107,20 @@ function assembler(onDelta: OnDelta): Assembler {
       const whole = content.map(({ block, json }) => (json.trim() ? { ...block, input: asParsed(json) } : block));
       return { ...message, usage, content: whole };
     },
+    usage: () => usage,
   };
 }
 
 function asParsed(json: string): unknown {
   const input = tryJson(json);
   return typeof input === "object" && input !== null ? input : json;
+}
+
+function readUsage(usage: JsonObject): Usage {
+  const read = count(usage.cache_read_input_tokens);
+  const written = count(usage.cache_creation_input_tokens);
+  const thinking = asObject(usage.output_tokens_details).thinking_tokens;
+  return usageOf(count(usage.input_tokens) + read + written, usage.output_tokens, read, written, thinking);
 }
 
 /** Anthropic's Messages. */
@@ -165,19 +174,16 @@ export const anthropic: ProviderFormat = {
   withText: (native, text) => replaceText(native, text, blocks),
 
   assembler,
+  usage: readUsage,
   decode(reply) {
     // Ollama has no list for an empty reply.
     if (!Array.isArray(reply.content) && !(reply.type === "message" && !reply.content)) return undefined;
     const content = asList(reply.content).map(asObject);
-    const usage = asObject(reply.usage);
-    const read = count(usage.cache_read_input_tokens);
-    const written = count(usage.cache_creation_input_tokens);
-    const thinking = asObject(usage.output_tokens_details).thinking_tokens;
     return {
       text: content.map((block) => (block.type === "text" ? textOrEmpty(block.text) : "")).join(""),
       calls: content.filter(blocks.isCall).map((block) => toolCall(block.id, block.name, block.input)),
       native: content,
-      usage: usageOf(count(usage.input_tokens) + read + written, usage.output_tokens, read, written, thinking),
+      usage: readUsage(asObject(reply.usage)),
       model: asText(reply.model),
       stop: stopIn(STOPS, reply.stop_reason),
     };

@@ -2,6 +2,7 @@ import { safeToolName } from "../../client/tool-names.js";
 import { asList, asObject, asText, isObject, type JsonObject, stringifyJson } from "../../core/json.js";
 import { MiB } from "../../core/limits.js";
 import { shortHash } from "../../core/text.js";
+import type { Usage } from "../../core/usage.js";
 import { toOpenAI } from "../../tools/declare.js";
 import { argumentText, type ModelReply, type OnDelta, toolCall } from "../model.js";
 import { cutShort, invalidReply, reportedError } from "../model-errors.js";
@@ -120,6 +121,10 @@ class ChatAssembler implements Assembler {
     return { model: this.#model, usage: this.#usage, choices: [{ message, finish_reason: this.#finish }] };
   }
 
+  usage(): unknown {
+    return this.#usage;
+  }
+
   #addField(key: string, value: unknown): void {
     const before = this.#fields.get(key);
     if (Array.isArray(value)) {
@@ -150,6 +155,18 @@ class ChatAssembler implements Assembler {
 /** OpenAI caches by itself. This sends the requests of one conversation to the machine that has their start. */
 export const cacheKey = ({ server, first }: Outgoing): string | undefined =>
   server.official ? shortHash(first.content.slice(0, 256)) : undefined;
+
+function readUsage(usage: JsonObject): Usage {
+  const input = asObject(usage.prompt_tokens_details);
+  return usageOf(
+    usage.prompt_tokens,
+    // Some servers, such as Gemini's, count reasoning in the total alone.
+    Math.max(count(usage.completion_tokens), count(usage.total_tokens) - count(usage.prompt_tokens)),
+    input.cached_tokens ?? usage.prompt_cache_hit_tokens,
+    input.cache_write_tokens,
+    asObject(usage.completion_tokens_details).reasoning_tokens,
+  );
+}
 
 /** OpenAI's Chat Completions, and the servers that copy it. */
 export const chat: ProviderFormat = {
@@ -205,6 +222,7 @@ export const chat: ProviderFormat = {
   withText: (native) => native,
 
   assembler: (onDelta) => new ChatAssembler(onDelta),
+  usage: readUsage,
   decode(reply) {
     const { message, finish_reason, error } = asObject(asList(reply.choices)[0]);
     if (error || finish_reason === "error") throw reportedError(error);
@@ -218,20 +236,11 @@ export const chat: ProviderFormat = {
     }
     const fields = extras(message, ["role", "content", "tool_calls", "refusal"]);
     const calls = received.map((call) => extras(call, ["id", "type", "function", "index"]) ?? null);
-    const usage = asObject(reply.usage);
-    const input = asObject(usage.prompt_tokens_details);
     return {
       text,
       calls: received.map(({ id, function: call }) => toolCall(id, asObject(call).name, asObject(call).arguments)),
       native: fields || calls.some(Boolean) ? { fields, calls } : undefined,
-      usage: usageOf(
-        usage.prompt_tokens,
-        // Some servers, such as Gemini's, count reasoning in the total alone.
-        Math.max(count(usage.completion_tokens), count(usage.total_tokens) - count(usage.prompt_tokens)),
-        input.cached_tokens ?? usage.prompt_cache_hit_tokens,
-        input.cache_write_tokens,
-        asObject(usage.completion_tokens_details).reasoning_tokens,
-      ),
+      usage: readUsage(asObject(reply.usage)),
       model: asText(reply.model),
       stop: asText(message.refusal) ? "refusal" : stopIn(STOPS, finish_reason),
     };

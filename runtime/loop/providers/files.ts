@@ -91,7 +91,7 @@ function filePart(file: MessageFile, forms: PartForms, mayFetch: boolean): unkno
 }
 
 /** A message's files as parts. What cannot be shown is named in words, and so is any URL that a tool gave. */
-export function fileParts(message: UserMessage | ToolMessage, forms: PartForms): unknown[] {
+function fileParts(message: UserMessage | ToolMessage, forms: PartForms): unknown[] {
   return (message.files ?? []).map((file) => filePart(file, forms, message.role === "user"));
 }
 

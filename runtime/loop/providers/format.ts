@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../core/json.js";
 import type { Tool } from "../../core/tool.js";
+import type { Usage } from "../../core/usage.js";
 import type { ModelReply, ModelRequest, OnDelta } from "../model.js";
 import type { Encoder } from "./history.js";
 
@@ -9,6 +10,8 @@ export interface Assembler {
   add(event: JsonObject): boolean;
   /** The reply, or `undefined` where it did not finish. `closed` says that the stream ended with `[DONE]`. */
   reply(closed: boolean): JsonObject | undefined;
+  /** The reply's `usage`, as far as it has come. */
+  usage(): unknown;
 }
 
 /** What is known of the server that a request goes to. All but the first are learnt from its refusals. */
@@ -55,6 +58,8 @@ export interface ProviderFormat extends Encoder {
   prefersStream?: boolean;
   declare(tools: Tool[]): unknown[];
   assembler(onDelta: OnDelta): Assembler;
+  /** Reads a reply's `usage`. */
+  usage(counts: JsonObject): Usage;
   /** `undefined` where `reply` is not one of this format. `sent` are the request's fields. */
   decode(reply: JsonObject, sent: JsonObject): ModelReply | undefined;
   withText(native: unknown, text: string): unknown;

@@ -1,17 +1,26 @@
 import { LimitError } from "../../core/errors.js";
 import { expand } from "../../core/expand.js";
-import { asObject, type JsonObject } from "../../core/json.js";
+import { asObject, isObject, type JsonObject } from "../../core/json.js";
 import { MAX_DEPTH, MAX_STREAM_BYTES } from "../../core/limits.js";
 import type { Scope } from "../../core/scope.js";
 import { Secrets } from "../../core/secrets.js";
-import { isEventStream, isOk, parseReply, readEvents, readText, statusError, tooLarge } from "../../http/body.js";
+import {
+  failureWords,
+  isEventStream,
+  isOk,
+  parseReply,
+  readEvents,
+  readText,
+  statusError,
+  tooLarge,
+} from "../../http/body.js";
 import type { HttpResponse } from "../../http/transport.js";
-import { isTooDeep, type Model, type ModelReply, type ModelRequest, type OnDelta } from "../model.js";
-import { cutShort, invalidReply, type ModelError, markTooLong, reportedError } from "../model-errors.js";
+import { isTooDeep, type Model, type ModelReply, type ModelRequest, type OnDelta, type OnLostUsage } from "../model.js";
+import { cutShort, invalidReply, type ModelError, reportedError, withWords } from "../model-errors.js";
 import type { LlmClientOptions, ModelStyle } from "../options.js";
 import { bodyWriter } from "./body.js";
 import { chooseStyle, endpointOf, FORMATS } from "./endpoint.js";
-import type { ProviderFormat, ServerTraits } from "./format.js";
+import type { Assembler, ServerTraits } from "./format.js";
 import { wholeTurn } from "./whole-turn.js";
 
 // Room for a call's arguments at their own limit, inside a reply.
@@ -25,17 +34,10 @@ function parse(text: string, url: URL): JsonObject {
     const message = `The model's reply is nested more than ${MAX_REPLY_DEPTH} levels deep.`;
     throw new LimitError("limit", message, { outcome: "answered" });
   }
-  if (value.error) throw reportedError(value.error);
   return value;
 }
 
-async function readStream(
-  response: HttpResponse,
-  format: ProviderFormat,
-  scope: Scope,
-  onDelta: OnDelta,
-): Promise<JsonObject> {
-  const assembler = format.assembler(onDelta);
+async function readStream(response: HttpResponse, assembler: Assembler, scope: Scope): Promise<JsonObject> {
   let size = 0;
   let closed = false;
   let ended = false;
@@ -45,7 +47,9 @@ async function readStream(
     size += data.length;
     if (size > MAX_STREAM_BYTES) throw tooLarge(response.url, MAX_STREAM_BYTES);
     closed = data === "[DONE]";
-    ended = closed || assembler.add(parse(data, response.url));
+    const event = closed ? undefined : parse(data, response.url);
+    if (event?.error) throw reportedError(event.error);
+    ended = !event || assembler.add(event);
     if (ended) response.discard();
   });
   const reply = assembler.reply(closed);
@@ -61,7 +65,7 @@ function refusal(response: HttpResponse, text: string): ModelError {
   const advice = response.headers["x-should-retry"];
   if (advice !== undefined) error.shouldRetry = advice === "true";
   else if (text.includes('"insufficient_quota"')) error.shouldRetry = false;
-  return markTooLong(error, text);
+  return withWords(error, failureWords(text), text);
 }
 
 /** A model that is called over HTTP, in one of the provider formats. */
@@ -84,7 +88,13 @@ export function httpModel(options: LlmClientOptions, written: string): Model {
   let wire = speak(chooseStyle(options, name));
   let learnt: Partial<ServerTraits> = {};
 
-  async function call(request: ModelRequest, scope: Scope, onDelta: OnDelta, tries = 1): Promise<ModelReply> {
+  async function call(
+    request: ModelRequest,
+    scope: Scope,
+    onDelta: OnDelta,
+    onLost: OnLostUsage,
+    tries = 1,
+  ): Promise<ModelReply> {
     const { style, format, headers, endpoint } = wire;
     const { http, url, official } = endpoint();
     const stream = request.stream || (options.stream === undefined && official && format.prefersStream === true);
@@ -100,14 +110,21 @@ export function httpModel(options: LlmClientOptions, written: string): Model {
       if (news.needsResponses && wire.style === "openai") wire = speak("openai-responses");
       // What the user's own options put there stays, and would only be refused again.
       if (bodyNow().text === body.text) throw error;
-      return call(request, scope, onDelta, tries + 1);
+      return call(request, scope, onDelta, onLost, tries + 1);
     }
-    const json = isEventStream(response)
-      ? await readStream(response, format, scope, onDelta)
-      : parse(await readText(response), response.url);
-    const reply = format.decode(json, body.fields);
-    if (!reply) throw invalidReply(`a reply that is not of the style "${style}". Check "style" and "baseUrl"`);
-    return reply;
+    const assembler = isEventStream(response) ? format.assembler(onDelta) : undefined;
+    let json: JsonObject | undefined;
+    try {
+      json = assembler ? await readStream(response, assembler, scope) : parse(await readText(response), response.url);
+      if (json.error) throw reportedError(json.error);
+      const reply = format.decode(json, body.fields);
+      if (!reply) throw invalidReply(`a reply that is not of the style "${style}". Check "style" and "baseUrl"`);
+      return reply;
+    } catch (error) {
+      const counts = json?.usage ?? assembler?.usage();
+      if (isObject(counts)) onLost(format.usage(counts));
+      throw error;
+    }
   }
 
   return {

@@ -1,5 +1,6 @@
 import { safeToolName } from "../../client/tool-names.js";
 import { asList, asObject, asText, type JsonObject } from "../../core/json.js";
+import type { Usage } from "../../core/usage.js";
 import { toOpenAIResponses } from "../../tools/declare.js";
 import { argumentText, type ModelReply, type OnDelta, toolCall } from "../model.js";
 import { invalidReply, reportedError } from "../model-errors.js";
@@ -72,6 +73,7 @@ function assembler(onDelta: OnDelta): Assembler {
       const lacksText = text !== "" && !whole.some((item) => asObject(item).type === "message");
       return { ...last, output: lacksText ? replaceText(whole, text, streamed) : whole };
     },
+    usage: () => last?.usage,
   };
 }
 
@@ -90,6 +92,17 @@ function stopOf(reply: JsonObject, sent: JsonObject, refused: boolean): ModelRep
   // llama.cpp and Ollama call a reply completed even where the limit cut it.
   const limit = count(sent.max_output_tokens);
   return limit > 0 && count(asObject(usage).output_tokens) >= limit ? "maxOutputTokens" : undefined;
+}
+
+function readUsage(usage: JsonObject): Usage {
+  const input = asObject(usage.input_tokens_details);
+  return usageOf(
+    usage.input_tokens,
+    usage.output_tokens,
+    input.cached_tokens,
+    input.cache_write_tokens,
+    asObject(usage.output_tokens_details).reasoning_tokens,
+  );
 }
 
 /** OpenAI's Responses, with nothing stored at the provider. */
@@ -130,6 +143,7 @@ export const responses: ProviderFormat = {
   withText: (native, text) => replaceText(native, text, items),
 
   assembler,
+  usage: readUsage,
   decode(reply, sent) {
     if (reply.error || reply.status === "failed") throw reportedError(reply.error);
     if (!Array.isArray(reply.output)) return undefined;
@@ -140,20 +154,12 @@ export const responses: ProviderFormat = {
     const content = (answers.length > 0 ? answers : messages).flatMap((item) =>
       typeof item.content === "string" ? [{ text: item.content } as JsonObject] : asList(item.content).map(asObject),
     );
-    const usage = asObject(reply.usage);
-    const input = asObject(usage.input_tokens_details);
     return {
       text: content.map((part) => textOrEmpty(part.text ?? part.refusal)).join(""),
       calls: output.filter(items.isCall).map((item) => toolCall(item.call_id, item.name, item.arguments)),
       // Reasoning with nothing after it is refused in the next request.
       native: output.some((item) => item.type !== "reasoning") ? output : undefined,
-      usage: usageOf(
-        usage.input_tokens,
-        usage.output_tokens,
-        input.cached_tokens,
-        input.cache_write_tokens,
-        asObject(usage.output_tokens_details).reasoning_tokens,
-      ),
+      usage: readUsage(asObject(reply.usage)),
       model: asText(reply.model),
       stop: stopOf(
         reply,

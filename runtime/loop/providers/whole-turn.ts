@@ -10,7 +10,7 @@ const withoutNative = (message: ChatMessage): ChatMessage =>
 
 function refusesReasoning(error: unknown): boolean {
   if (!(error instanceof ToolnexusError)) return false;
-  return (error.status === 400 || error.status === 404) && STALE_REASONING.test(error.message);
+  return (error.status === 400 || error.status === 404) && STALE_REASONING.test(error.peerWords ?? "");
 }
 
 function checked(reply: ModelReply): ModelReply {
@@ -23,13 +23,13 @@ function checked(reply: ModelReply): ModelReply {
  * the prompt, the tools and the turns before it, and OpenAI's to an organisation, so any change of those spoils it.
  */
 export function wholeTurn(origin: () => string, call: Model["call"]): Model["call"] {
-  return async (request, scope, onDelta) => {
+  return async (request, scope, onDelta, onLost) => {
     try {
-      return checked(await call(request, scope, onDelta));
+      return checked(await call(request, scope, onDelta, onLost));
     } catch (error) {
       const replays = (message: ChatMessage) => message.role === "assistant" && message.native?.from === origin();
       if (!refusesReasoning(error) || !request.messages.some(replays)) throw error;
-      const reply = await call({ ...request, messages: request.messages.map(withoutNative) }, scope, onDelta);
+      const reply = await call({ ...request, messages: request.messages.map(withoutNative) }, scope, onDelta, onLost);
       return checked({ ...reply, fresh: true });
     }
   };

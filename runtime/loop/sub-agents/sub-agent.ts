@@ -1,6 +1,6 @@
 import { TASK_INPUT } from "../../client/tools.js";
 import { ConfigError, LimitError } from "../../core/errors.js";
-import { asObject } from "../../core/json.js";
+import { asObject, defined } from "../../core/json.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
 import { storedFiles } from "../../core/pause.js";
 import { messageOf } from "../../core/text.js";
@@ -183,7 +183,13 @@ export function subAgent(name: string, definition: SubAgentOptions): SubAgent {
         output: `${name} failed, and calls that it made may have taken effect. ${messageOf(error)}`,
         isError: true,
         // With `thrown`, the toolkit redacts the text, and a remote caller is not shown it.
-        metadata: { agent: name, code: errorCode(error), outcome: "unknown", thrown: true },
+        metadata: defined({
+          agent: name,
+          code: errorCode(error),
+          outcome: "unknown",
+          thrown: true,
+          usage: asObject(error).usage,
+        }),
       })),
   };
 

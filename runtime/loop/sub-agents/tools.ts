@@ -2,7 +2,7 @@ import { checkList } from "../../config/filter.js";
 import { ConfigError } from "../../core/errors.js";
 import { asObject } from "../../core/json.js";
 import type { Tool, ToolLookup } from "../../core/tool.js";
-import { openToolSet } from "../../tools/toolkit/create.js";
+import { openToolSet, type ToolkitOptions } from "../../tools/toolkit/create.js";
 import { ToolSet } from "../../tools/toolkit/tool-set.js";
 import { perToolSet } from "../model.js";
 
@@ -39,14 +39,17 @@ export function toolkitFinder(name: string, uses: Uses = []) {
   if ("view" in asObject(uses)) find = () => uses as ToolSet;
   else if (Array.isArray(uses) && uses.length > 0 && uses.every((item) => typeof item?.execute === "function")) {
     const open = (holder?: ToolSet) => {
-      const { allow, hooks } = holder ?? {};
-      return openToolSet(ToolSet, {
+      const { allow, hooks, code, log, meter } = holder ?? {};
+      const options: ToolkitOptions = {
         extraTools: uses,
         allow: allow && (({ name, caller }) => allow(name, caller)),
         hooks,
-      });
+        code,
+        onWarning: log && ((message) => log.warn(message)),
+      };
+      return openToolSet(ToolSet, options, meter);
     };
-    // Its own tools are under the `allow` and the hooks of the toolkit that holds it.
+    // Its own tools are under the policy of the toolkit that holds it, and are measured there.
     const openIn = perToolSet((holder: ToolSet) => open(holder));
     let alone: Promise<ToolSet> | undefined;
     find = (holder) => {

@@ -1,6 +1,6 @@
 import { oneLine } from "../../core/text.js";
 import type { Caller } from "../../core/tool.js";
-import type { PeerHealth } from "../../tools/toolkit/peers.js";
+import type { PeerHealth } from "../../tools/toolkit/peer-health.js";
 import type { RoutedExchange } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 import { recordAction } from "./actions.js";

@@ -2,6 +2,7 @@
 
 import { asList, asObject, stringifyJson } from "../../core/json.js";
 import type { Pause, Resume } from "../../core/pause.js";
+import { SaveQueue } from "../../core/save-queue.js";
 import type { CallEnd, ScriptCall } from "./sandbox/messages.js";
 
 /** A script's first entry. */
@@ -71,8 +72,7 @@ export class ScriptRecord {
   size = 0;
   readonly #state: ScriptState;
   readonly #checkpoint: ((state: ScriptState) => void | Promise<void>) | undefined;
-  #writing: Promise<void> = Promise.resolve();
-  #queued: Promise<void> | undefined;
+  readonly #saves = new SaveQueue();
 
   constructor(stored: ScriptState, checkpoint: ((state: ScriptState) => void | Promise<void>) | undefined) {
     this.#state = { record: [], open: stored.open };
@@ -98,15 +98,9 @@ export class ScriptRecord {
     delete this.open[entry.call];
   }
 
-  /** Resolves once all that was added so far is stored. Saves that are asked for during one are made as one. */
+  /** Resolves once all that was added so far is stored. */
   save(): Promise<void> | undefined {
     const checkpoint = this.#checkpoint;
-    if (!checkpoint) return undefined;
-    this.#queued ??= this.#writing.then(() => {
-      this.#queued = undefined;
-      this.#writing = (async () => checkpoint(this.state))();
-      return this.#writing;
-    });
-    return this.#queued;
+    return checkpoint && this.#saves.save(async () => checkpoint(this.state));
   }
 }

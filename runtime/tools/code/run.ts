@@ -32,7 +32,7 @@ function scriptToolsOf(toolkit: ScriptToolkit, extra: readonly Tool[]): ScriptTo
 }
 
 /** What keeps a new script from starting, if anything does. */
-function refusalOf(code: string, tools: ScriptTools, { typeCheck }: CodeLimits, scope: Scope) {
+function checkScript(code: string, tools: ScriptTools, { typeCheck }: CodeLimits, scope: Scope) {
   if (code.trim() === "") return { code: "invalid-input", message: "The script is empty." };
   if (code.length > LONGEST_SCRIPT)
     return { code: "limit", message: `The script is longer than the limit of ${LONGEST_SCRIPT} characters.` };
@@ -71,7 +71,7 @@ async function runIn(
     return { output: message, isError: true, metadata: { code: "conflict", outcome: "unknown" } };
   }
   if (!begin) {
-    const refusal = await refusalOf(code, tools, limits, scope);
+    const refusal = await checkScript(code, tools, limits, scope);
     if (refusal) return failedResult(refusal, record.state);
     begin = beginOf(code, tools);
     record.add(begin);

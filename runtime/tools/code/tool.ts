@@ -6,8 +6,7 @@ import { traced } from "../../core/trace.js";
 import { notRunResult, toolSpan } from "../checks.js";
 import type { RunCodeOptions, ScriptToolkit } from "./options.js";
 
-/** The name of the tool that runs a script. */
-export const RUN_CODE = "run_code";
+const RUN_CODE = "run_code";
 
 const DESCRIPTION = `Runs a script that calls tools, and gives what it returns and logs. Only that comes back to you, so \
 loop, filter and join in the script. It is the body of an async TypeScript function, and is type-checked before it runs.

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { DataOf, InputOf, MethodNames } from "../../client/infer.js";
-import { safeToolName } from "../../client/tool-names.js";
+import { distinctToolName } from "../../client/tool-names.js";
 import type { Client } from "../../client/types.js";
 import { OperationError } from "../../core/errors.js";
 import { asList, asObject } from "../../core/json.js";
@@ -79,9 +79,8 @@ function adapt({ tool, needsApproval, run }: FrameworkTool): AISDKTool {
  * const { text } = await generateText({ model, prompt, tools: toAISDK(toolkit), stopWhen: stepCountIs(10) });
  */
 export function toAISDK<Source extends ToolsSource>(source: Source, options: ToolModeOptions = {}): AISDKTools<Source> {
-  const entries = frameworkTools(source, options, "toAISDK()").map((entry) => {
-    const name = entry.method ?? entry.tool.name;
-    return [safeToolName(name, name, safeToolName(name) !== name), adapt(entry)];
-  });
-  return Object.fromEntries(entries);
+  const tools = frameworkTools(source, options, "toAISDK()");
+  return Object.fromEntries(
+    tools.map((entry) => [distinctToolName(entry.method ?? entry.tool.name), adapt(entry)]),
+  ) as AISDKTools<Source>;
 }

@@ -1,4 +1,4 @@
-import { safeToolName } from "../../client/tool-names.js";
+import { distinctToolName } from "../../client/tool-names.js";
 import { ConfigError } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
 import { suggestion } from "../../core/options.js";
@@ -19,8 +19,7 @@ const isListed = (skill: Skill) => hasInstructions(skill) && (!skill.disableMode
 
 /** The name of the tool for a skill that is done by code. */
 export function skillToolName({ name }: Skill): string {
-  const exact = `${SKILL_TOOL}_${name}`;
-  return safeToolName(exact, exact, safeToolName(exact) !== exact);
+  return distinctToolName(`${SKILL_TOOL}_${name}`);
 }
 
 /** Those of `skills` that a toolkit's `allow` gives to `caller`. */

@@ -1,5 +1,6 @@
 import type { Config, ConfigObject, SkillsDir } from "../../config/config.js";
 import { loadConfig } from "../../config/load.js";
+import type { Meter } from "../../core/meter.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
 import type { WaitFor } from "../../core/pause.js";
 import type { Tool } from "../../core/tool.js";
@@ -77,8 +78,12 @@ function peerSpecs(configured: PeerSpec[], agents: readonly AgentLike[]): PeerSp
   return [...configured.filter(({ name }) => !names.has(name)), ...inCode];
 }
 
-/** @internal Gathers the tools that `options` name into an instance of `Class`. */
-export async function openToolSet<T extends ToolSet>(Class: ToolSetClass<T>, options: ToolkitOptions): Promise<T> {
+/** @internal Gathers the tools that `options` name into an instance of `Class`. `meter` is another toolkit's, to share. */
+export async function openToolSet<T extends ToolSet>(
+  Class: ToolSetClass<T>,
+  options: ToolkitOptions,
+  meter?: Meter,
+): Promise<T> {
   checkOptions(options, OPTIONS, "createToolkit()");
   checkOptions(options.code ?? {}, CODE_OPTIONS, `"code"`);
   const { agents = [], extraTools = [], allow, hooks, waitFor } = options;
@@ -92,6 +97,7 @@ export async function openToolSet<T extends ToolSet>(Class: ToolSetClass<T>, opt
     allow,
     hooks,
     waitFor,
+    meter,
     sink: options.onWarning,
   });
   const warn = (message: string) => policy.log.warn(message);

@@ -2,22 +2,23 @@
 
 import { hideCredentials } from "../../core/credentials.js";
 import { ToolnexusError } from "../../core/errors.js";
-import type { SchemaObject } from "../../core/json.js";
-import { asObject, isObject, jsonForm, stringifyJson } from "../../core/json.js";
-import { type Pause, toPending } from "../../core/pause.js";
+import { asObject, defined, isObject, jsonForm } from "../../core/json.js";
+import type { Meter } from "../../core/meter.js";
+import { toPending } from "../../core/pause.js";
 import { Scope } from "../../core/scope.js";
-import { messageOf, oneLine } from "../../core/text.js";
+import { messageOf } from "../../core/text.js";
 import { type ExecuteOptions, scopeOf, type Tool, type ToolResult } from "../../core/tool.js";
-import { errorResult, pausedResult } from "../../core/tool-result.js";
+import { errorResult } from "../../core/tool-result.js";
 import { traced } from "../../core/trace.js";
 import { adaptJson } from "../../schema/adapt.js";
-import { readAnswer, readApproval, yesOrNo } from "../../schema/answer.js";
+import { readAnswer, readApproval } from "../../schema/answer.js";
 import { afterStart, type CheckingExecute, hasStarted, invalidArguments, notRunResult, toolSpan } from "../checks.js";
 import { restoreArguments } from "../declare.js";
 import { thrownResult } from "../define-tool.js";
 import { unknownTool } from "./allow.js";
-import { type ApprovalTest, denialText, editText, isMarked } from "./approve.js";
+import { type ApprovalTest, denialText, isMarked } from "./approve.js";
 import { type HookContext, type ToolHooks, withHooks } from "./hooks.js";
+import { askApproval, type PauseState, pausedArgs, unfitAnswer, withEdit } from "./pause-state.js";
 import type { Policy, ToolCall } from "./policy.js";
 
 /** What a toolkit's `execute` takes besides the arguments. */
@@ -30,31 +31,14 @@ export interface ToolkitExecuteOptions extends ExecuteOptions {
   origin?: (HookContext & { id: string }) | undefined;
 }
 
-/** A pause's state as it leaves the toolkit: an approval that is asked for, or the tool's own state. */
-interface PauseState {
-  tool: string;
-  approval?: string;
-  /** The arguments that an approval covers, from the request until the call's end. */
-  args?: unknown;
-  /** They are the operator's, and not those that the call came with. */
-  edited?: boolean | undefined;
-  inner?: unknown;
-  /** A question whose answer is to be checked. */
-  asked?: { prompt: string; schema: SchemaObject } | undefined;
-}
-
-/** The arguments that a guarded call's approval is about, or was. */
-export const pausedArgs = ({ state }: Pause): unknown => (state as PauseState).args;
-
-/** The state with which the tool itself paused. */
-export const innerState = ({ state }: Pause): unknown => (state as PauseState).inner;
-
 /** The `execute` of a guarded tool. A copy of the tool with another `execute` is not guarded. */
 export type GuardedExecute = Tool["execute"] & {
   /** Whether a call would be left waiting for approval. It runs nothing. */
   needsApproval?(args: unknown): Promise<boolean>;
   /** The hooks that it runs, and the name that they are told. */
   hooked?: { hooks: ToolHooks; name: string };
+  /** Where its calls are measured. */
+  meter?: Meter;
 };
 
 /** A copy of a guarded tool, with an `execute` that calls the tool's own and so is guarded too. */
@@ -79,43 +63,12 @@ function withAllowAndHooks(guarded: Tool, given: Tool, { allow, hooks, secrets }
 }
 
 const MOST_QUESTIONS = 100;
-const LONGEST_PROMPT = 2000;
 
 /** Whether this is the first answer to an approval, which counts only once. */
 function isFirstAnswer({ answered }: Policy, approval: string): boolean {
   if (answered.has(approval)) return false;
   answered.set(approval, true);
   return true;
-}
-
-function askApproval(tool: string, args: unknown): ToolResult {
-  const state: PauseState = { tool, approval: crypto.randomUUID(), args: jsonForm(args) };
-  const shown = oneLine(stringifyJson(args), LONGEST_PROMPT);
-  const cut = shown.length > LONGEST_PROMPT ? " The arguments go on beyond what is shown here." : "";
-  const prompt = `Allow the call of ${tool} with ${shown}?${cut}`;
-  return pausedResult({ kind: "approval", prompt, state });
-}
-
-/** A result that tells of the arguments that the operator put in place of the call's own. */
-function withEdit(result: ToolResult, { args, edited }: PauseState): ToolResult {
-  if (!edited) return result;
-  const output = result.pause ? result.output : `${editText(args)}\n${result.output}`;
-  return { ...result, output, metadata: { ...result.metadata, editedArgs: args } };
-}
-
-/** A plain no declines a question that cannot take it. After any other answer that does not fit, it is asked again. */
-function unfitAnswer(
-  state: PauseState,
-  asked: NonNullable<PauseState["asked"]>,
-  answer: unknown,
-  problem: string,
-): ToolResult {
-  if (yesOrNo(answer) === false) {
-    const output = `${state.tool} stopped, since its question was declined: ${asked.prompt}`;
-    return { output, isError: true, metadata: { code: "rejected", outcome: "answered" } };
-  }
-  const prompt = `${asked.prompt}\nThe last answer did not fit. ${problem}`;
-  return pausedResult({ kind: "question", prompt, schema: asked.schema, state });
 }
 
 function stoppedResult({ life }: Policy, options: ExecuteOptions): ToolResult | undefined {
@@ -135,6 +88,8 @@ export function guard(tool: Tool, policy: Policy): Tool {
   const own = (tool.execute as CheckingExecute).checkedInput;
   const checksItself = own?.json === tool.inputSchema;
   const input = own && checksItself ? own : adaptJson(tool.inputSchema);
+  // A sub-agent may be given a tool of the toolkit whose meter it shares.
+  const isMeasured = (tool.execute as GuardedExecute).meter === policy.meter;
 
   /** A tool that another toolkit has guarded already is left to apply the outer tests itself, so that none asks twice. */
   const testsOf = ({ outerTests }: ToolkitExecuteOptions) =>
@@ -177,16 +132,16 @@ export function guard(tool: Tool, policy: Policy): Tool {
     if (typeof result?.output !== "string") {
       result = thrownResult(`${name} did not resolve to { output, isError, metadata }. Make it with defineTool().`);
     }
-    if (policy.meter.isOn) {
+    if (policy.meter.isOn && !isMeasured) {
       const outcome = result.pause ? "paused" : result.isError ? "error" : "ok";
       const ms = performance.now() - started;
       policy.meter.record({ type: "tool", tool: name, source, peer: tool.peer?.name, outcome, ms });
     }
     if (result.pause) {
-      const { kind, prompt, schema, state: inner } = result.pause;
+      const { kind, prompt, schema, data, files, state: inner } = result.pause;
       // Peers and sub-agents check the answers to their own questions.
       const checked = kind === "question" && isObject(schema) && !/^(a2a|mcp|agent)$/.test(source);
-      const state: PauseState = { ...kept, inner, ...(checked && { asked: { prompt, schema } }) };
+      const state: PauseState = { ...kept, inner, ...(checked && { asked: defined({ prompt, schema, data, files }) }) };
       return { ...result, pause: { ...result.pause, state } };
     }
     return result.metadata ? result : { ...result, isError: result.isError === true, metadata: {} };
@@ -222,7 +177,7 @@ export function guard(tool: Tool, policy: Policy): Tool {
     let answer = resume?.answer;
     if (stored?.asked && answer !== undefined) {
       const read = await readAnswer(answer, adaptJson(stored.asked.schema));
-      if (read.problem !== undefined) return unfitAnswer(stored, stored.asked, answer, read.problem);
+      if (read.problem !== undefined) return withEdit(unfitAnswer(stored, stored.asked, answer, read.problem), stored);
       answer = read.value;
     }
     const resumed = stored ? { ...options, resume: { state: stored.inner, answer } } : options;
@@ -293,6 +248,7 @@ export function guard(tool: Tool, policy: Policy): Tool {
       });
     });
   execute.needsApproval = (args) => wouldWaitForApproval(args).catch(() => true);
+  execute.meter = policy.meter;
 
   const guarded = {
     ...tool,

@@ -1,13 +1,12 @@
 import { join } from "node:path";
 import type { ConnectionOptions } from "../../client/connection.js";
-import type { Operation, Protocol, Source } from "../../client/contract.js";
+import type { Operation } from "../../client/contract.js";
 import { applyLearnt } from "../../client/learnt.js";
 import { moduleName, otherNames } from "../../client/names.js";
 import { PeerClient } from "../../client/peer-client.js";
 import { peerToolNames } from "../../client/tool-names.js";
 import { peerTools } from "../../client/tools.js";
-import type { ClientOptions } from "../../client/types.js";
-import type { Config } from "../../config/config.js";
+import type { Config, PeerConfig } from "../../config/config.js";
 import { checkNames, filterTest, type NameFilter } from "../../config/filter.js";
 import { readLearnt } from "../../config/learnt.js";
 import { checkOverlay, findOverlay, type Overlay, overlayOperations } from "../../config/overlay.js";
@@ -20,18 +19,9 @@ import type { Tool } from "../../core/tool.js";
 import { connectionFor, openPeer } from "../../protocols/discovery/discover.js";
 
 /** A peer that a toolkit is to use, from its config or from code. */
-export interface PeerSpec extends NameFilter {
+export interface PeerSpec extends Omit<PeerConfig, "name"> {
   /** Default: the peer's name for itself. */
   name: string | undefined;
-  protocol: Protocol;
-  enabled: boolean;
-  required: boolean;
-  connectTimeout?: number | undefined;
-  denied?: readonly string[] | undefined;
-  options: ClientOptions;
-  /** The source as it may be shown. */
-  portable: Source;
-  source(): Source;
 }
 
 /** A peer that has answered. */

@@ -1,15 +1,13 @@
-import type { Operation, Protocol } from "../../client/contract.js";
+import type { Operation } from "../../client/contract.js";
 import { keepLearnt } from "../../client/learnt.js";
 import { otherNames } from "../../client/names.js";
 import type { PeerClient } from "../../client/peer-client.js";
-import { safeToolName } from "../../client/tool-names.js";
+import { distinctToolName, safeToolName } from "../../client/tool-names.js";
 import { overlayOperation } from "../../config/overlay.js";
 import { ToolnexusError } from "../../core/errors.js";
 import type { Log } from "../../core/log.js";
 import { messageOf, oneLine } from "../../core/text.js";
 import type { Tool } from "../../core/tool.js";
-import { sourceLabel } from "../../protocols/discovery/source.js";
-import { PROTOCOLS } from "../../protocols/registry.js";
 import {
   checkFilter,
   connectPeer,
@@ -20,72 +18,23 @@ import {
   type PeerContext,
   type PeerSpec,
 } from "./peer.js";
+import {
+  healthOf,
+  noteError,
+  type PeerHealth,
+  type PeerStatus,
+  shownName,
+  type ToolkitPeer,
+  toolkitPeer,
+} from "./peer-health.js";
 import { probe } from "./probe.js";
-import type { Owner, Registry } from "./registry.js";
+import type { Registry } from "./registry.js";
 import type { Upstream } from "./upstream.js";
-
-/** How one peer of a toolkit stands. */
-export interface PeerStatus {
-  /** The peer's name, or its address while the name is unknown. */
-  name: string;
-  protocol: Protocol;
-  /** `failed` from when it could not be reached until it answers again. One that had connected keeps its tools. */
-  state: "connected" | "failed" | "disabled";
-  /** The names of its tools in the toolkit. */
-  tools: string[];
-  /** Why it failed. */
-  error?: string;
-  /** What of the peer was left out, and why. */
-  warnings: string[];
-}
-
-/** A peer's status, with what its operator needs besides. It holds no secret. */
-export interface PeerHealth extends PeerStatus {
-  /** Its URL without credentials or query, its file, or the program that it is. */
-  address: string;
-  /** Its latest failure, which is kept after it has recovered. Times are ISO 8601. */
-  lastError?: { message: string; at: string } | undefined;
-  /** When it was last connected to or checked. */
-  checkedAt?: string | undefined;
-}
-
-interface ToolkitPeer extends Owner {
-  spec: PeerSpec;
-  opened?: OpenPeer;
-  error?: unknown;
-  /** Why its last call did not reach it. */
-  lost?: string | undefined;
-  tools: string[];
-  /** Set once they differ from its contract's. */
-  operations?: Operation[];
-  retry?: NodeJS.Timeout;
-  lastError?: { error: unknown; at: string };
-  checkedAt?: string;
-  /** The check or the retry that is under way. */
-  checking?: Promise<void> | undefined;
-}
 
 // What a proxy answers for a server that is gone.
 const GATEWAY_FAULTS: unknown[] = [502, 504];
 const FIRST_RETRY_MS = 2000;
 const LAST_RETRY_MS = 60_000;
-
-function toolkitPeer(spec: PeerSpec): ToolkitPeer {
-  const address = sourceLabel(spec.portable);
-  const label = `the ${PROTOCOLS[spec.protocol].peerNoun} ${spec.name === undefined ? `at ${address}` : `"${oneLine(spec.name)}"`}`;
-  return { spec, label, tools: [] };
-}
-
-const shownName = ({ opened, spec }: ToolkitPeer) =>
-  opened?.client.contract.name ?? spec.name ?? sourceLabel(spec.portable);
-
-/** Why a peer cannot be called, which is then its latest failure too. */
-function noteError(member: ToolkitPeer): unknown {
-  const error = member.error ?? member.lost ?? member.opened?.client.connection.lost?.();
-  if (error !== undefined && error !== member.lastError?.error)
-    member.lastError = { error, at: new Date().toISOString() };
-  return error;
-}
 
 /** The peers of a toolkit: connects to them, keeps their tools current, and closes them. */
 export class Peers {
@@ -129,23 +78,7 @@ export class Peers {
   /** How each peer stands, as far as is known. It does no I/O. */
   health(): PeerHealth[] {
     const { secrets } = this.#registry.policy;
-    const shown = (error: unknown) => secrets.redactMessage(messageOf(error));
-    return Array.from(this.#peers, (member) => {
-      const error = noteError(member);
-      const { spec, opened, tools, lastError, checkedAt } = member;
-      const state = opened && error === undefined ? "connected" : "failed";
-      return {
-        name: shownName(member),
-        protocol: spec.protocol,
-        state: spec.enabled ? state : "disabled",
-        tools: [...tools],
-        ...(error !== undefined && { error: shown(error) }),
-        warnings: [...(opened?.warnings ?? [])],
-        address: secrets.redactMessage(sourceLabel(spec.portable)),
-        lastError: lastError && { message: shown(lastError.error), at: lastError.at },
-        checkedAt,
-      };
-    });
+    return Array.from(this.#peers, (member) => healthOf(member, secrets));
   }
 
   /** Contacts the peer of this name, or connects to it if it never has been, and gives how it then stands. */
@@ -170,8 +103,7 @@ export class Peers {
       if (!opened || spec.protocol !== "mcp") return [];
       const { client } = opened;
       const nameOf = (name: string) => {
-        const exact = `${client.contract.name}_${name}`;
-        const served = safeToolName(exact, exact, safeToolName(exact) !== exact);
+        const served = distinctToolName(`${client.contract.name}_${name}`);
         return keepsNames(spec)(served, name) ? served : undefined;
       };
       return { client, tools, answers: spec.options.waitFor !== undefined, nameOf };

@@ -49,10 +49,11 @@ export interface Policy {
 export function createPolicy(
   options: Partial<Pick<Policy, "approvalTests" | "hooks" | "waitFor">> & {
     allow?: Allow | undefined;
+    meter?: Meter | undefined;
     sink?: LogSink | undefined;
   } = {},
 ): Policy {
-  const { approvalTests = [], allow, hooks, waitFor, sink } = options;
+  const { approvalTests = [], allow, hooks, waitFor, meter = new Meter(), sink } = options;
   const secrets = new ToolkitSecrets();
   const log = new Log(sink, secrets);
   return {
@@ -61,7 +62,7 @@ export function createPolicy(
     hooks,
     waitFor,
     log,
-    meter: new Meter(),
+    meter,
     secrets,
     life: new Scope(),
     answered: new LruMap({ maxCount: REMEMBERED_APPROVALS }),

@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import type { Config } from "../../config/config.js";
-import { checkList, checkNames, matcher } from "../../config/filter.js";
+import { checkList, checkNames } from "../../config/filter.js";
 import { AbortError, ConfigError } from "../../core/errors.js";
 import { asObject } from "../../core/json.js";
 import type { Log } from "../../core/log.js";
@@ -11,45 +11,23 @@ import type { WaitFor } from "../../core/pause.js";
 import type { Scope } from "../../core/scope.js";
 import type { Secrets } from "../../core/secrets.js";
 import type { Caller, Tool, ToolResult } from "../../core/tool.js";
-import type { AllowTest } from "../checks.js";
-import { checkTool } from "../checks.js";
+import { type AllowTest, checkTool } from "../checks.js";
 import type { CodeOptions } from "../code/limits.js";
 import { RUN_CODE_OPTIONS, type RunCodeOptions } from "../code/options.js";
 import { runScript } from "../code/tool.js";
 import * as declare from "../declare.js";
 import type { SearchOptions, ToolSearch } from "../search/search.js";
-import { skillAllows } from "../skills/allowed-tools.js";
-import { allowedSkills, cataloguePrompt, SKILL_TOOL, skillToolName, skillTools } from "../skills/catalogue.js";
+import { allowedSkills, cataloguePrompt, SKILL_TOOL } from "../skills/catalogue.js";
 import type { Skill } from "../skills/skill.js";
 import { type AgentLike, type AgentOptions, agentSpec } from "./agent.js";
 import { unknownTool } from "./allow.js";
 import type { ApprovalTest } from "./approve.js";
 import { guard, type ToolkitExecuteOptions, wrapGuarded } from "./guard.js";
 import type { ToolHooks } from "./hooks.js";
-import type { PeerStatus, Peers } from "./peers.js";
+import type { PeerStatus } from "./peer-health.js";
+import type { Peers } from "./peers.js";
 import type { Registry } from "./registry.js";
-
-/** Which part of a toolkit a view shows. Each entry is a name, or a pattern in which `*` stands for any text. */
-export interface ViewOptions {
-  /** Default: every tool. */
-  tools?: readonly string[] | undefined;
-  /** Narrows the skills to these, and keeps the `skill` tool for them even where `tools` does not list it. */
-  skills?: readonly string[] | undefined;
-  /** The view is for remote callers, so it has a built-in tool only where `tools` has its exact name. */
-  remote?: boolean | undefined;
-  /** @internal What to call the list of tools in an error. */
-  what?: string | undefined;
-  /** @internal The view is for a task that asks for this one of `skills`, and has only the tools that it allows. */
-  invoked?: string | undefined;
-}
-
-const VIEW_OPTIONS: OptionTable<ViewOptions> = {
-  tools: "any",
-  skills: "any",
-  remote: "boolean",
-  what: "string",
-  invoked: "string",
-};
+import { onBehalfOf, planView, VIEW_OPTIONS, type ViewFilter, type ViewOptions } from "./view.js";
 
 const SEARCH_OPTIONS: OptionTable<SearchOptions> = { limit: "positive" };
 
@@ -65,9 +43,6 @@ export interface ToolSetParts {
   /** Whose view this is, or is a part of. */
   caller?: Caller | undefined;
 }
-
-/** What a view shows for one of the toolkit's tools. */
-type ViewFilter = (tool: Tool) => Tool | undefined;
 
 /** @internal `ToolSet`, or a class that extends it. */
 export type ToolSetClass<T> = new (...args: ConstructorParameters<typeof ToolSet>) => T;
@@ -141,14 +116,9 @@ export class ToolSet implements AsyncDisposable {
     const own = this.approvalTests;
     if (tests.every((test) => own.includes(test))) return this;
     const outerTests = [...(this.#parts.outerTests ?? []), ...tests];
-    const SameClass = this.constructor as ToolSetClass<this>;
-    return new SameClass({ ...this.#parts, outerTests }, this.#skills, (given) => {
-      const tool = this.#viewFilter ? this.#viewFilter(given) : given;
-      return (
-        tool &&
-        wrapGuarded(tool, (args, options) => tool.execute(args, { ...options, outerTests } as ToolkitExecuteOptions))
-      );
-    });
+    return this.#narrow({ outerTests }, this.#skills, (tool) =>
+      wrapGuarded(tool, (args, options) => tool.execute(args, { ...options, outerTests } as ToolkitExecuteOptions)),
+    );
   }
 
   /** A number that changes whenever the list of tools does. */
@@ -214,14 +184,9 @@ export class ToolSet implements AsyncDisposable {
       allow && Promise.all(tools.map(({ name }) => allow(name, caller))),
     ]);
     const names = allowed && new Set(tools.filter((_, i) => allowed[i]).map(({ name }) => name));
-    const SameClass = this.constructor as ToolSetClass<this>;
-    return new SameClass({ ...this.#parts, caller }, skills, (given) => {
-      const tool = this.#viewFilter ? this.#viewFilter(given) : given;
-      if (!tool || names?.has(tool.name) === false) return undefined;
-      return wrapGuarded(tool, (args, options) =>
-        tool.execute(args, { ...options, caller: options?.caller ?? caller }),
-      );
-    });
+    return this.#narrow({ caller }, skills, (tool) =>
+      names?.has(tool.name) === false ? undefined : onBehalfOf(caller, tool),
+    );
   }
 
   /** @internal */
@@ -279,30 +244,15 @@ export class ToolSet implements AsyncDisposable {
   /** A part of this toolkit, which follows its changes. A name that matches nothing is an error. */
   view(options: ViewOptions = {}): this {
     checkOptions(options, VIEW_OPTIONS, "view()");
-    const { tools, remote = false, what = '"tools"' } = options;
+    const { tools, what = '"tools"' } = options;
     if (tools) {
       checkList(tools, what);
       const certain = tools.filter((pattern) => !this.#parts.peers.mayOffer(pattern));
       checkNames(certain, [...this.#names(), ...this.peers.servedNames()], what);
     }
-    const picked = options.skills ? this.#pickSkills(options.skills) : this.#skills;
-    const skills = picked.map((skill) => (skill.name === options.invoked ? { ...skill, invoked: true } : skill));
-    const invoked = skills.find((skill) => skill.invoked);
-    const own = new Set(skills.map(skillToolName));
-    const hidden = new Set(this.#skills.map(skillToolName).filter((name) => !own.has(name)));
-    const [narrowed] = options.skills ? skillTools(skills, this.allow).filter(({ name }) => name === SKILL_TOOL) : [];
-    const loader = narrowed && guard(narrowed, this.#parts.registry.policy);
-    const listed = matcher(tools ?? ["*"]);
-    const SameClass = this.constructor as ToolSetClass<this>;
-    return new SameClass(this.#parts, skills, (given) => {
-      const tool = this.#viewFilter ? this.#viewFilter(given) : given;
-      if (!tool) return undefined;
-      const { name, source } = tool;
-      if (invoked && !skillAllows(invoked, name)) return undefined;
-      if (source === "skill" && options.skills && name === SKILL_TOOL) return loader;
-      if (source === "skill" && hidden.has(name)) return undefined;
-      return (remote && source === "builtin" ? tools?.includes(name) : listed(name)) ? tool : undefined;
-    });
+    const { registry, caller } = this.#parts;
+    const { skills, filter } = planView(options, this.#skills, registry.policy, caller);
+    return this.#narrow({}, skills, filter);
   }
 
   /** The `tools` of an OpenAI Chat Completions request. Pass the model's calls to `execute` as they are. */
@@ -349,11 +299,13 @@ export class ToolSet implements AsyncDisposable {
     return this.tools().map(({ name }) => name);
   }
 
-  #pickSkills(patterns: readonly string[]): Skill[] {
-    const names = this.#skills.map(({ name }) => name);
-    checkNames(patterns, names, '"skills"');
-    const listed = matcher(patterns);
-    return this.#skills.filter(({ name }) => listed(name));
+  /** A view that shows what `filter` makes of this one's tools. */
+  #narrow(change: Partial<ToolSetParts>, skills: readonly Skill[], filter: ViewFilter): this {
+    const SameClass = this.constructor as ToolSetClass<this>;
+    return new SameClass({ ...this.#parts, ...change }, skills, (given) => {
+      const tool = this.#viewFilter ? this.#viewFilter(given) : given;
+      return tool && filter(tool);
+    });
   }
 
   #whole(what: string): ToolSetParts {

@@ -4,7 +4,7 @@ import { ToolnexusError } from "../../../core/errors.js";
 import { toPending } from "../../../core/pause.js";
 import type { ToolResult } from "../../../core/tool.js";
 import { errorResult } from "../../../core/tool-result.js";
-import { innerState, pausedArgs } from "../../../tools/toolkit/guard.js";
+import { innerState, pausedArgs } from "../../../tools/toolkit/pause-state.js";
 import type { OperatedServer } from "../mount.js";
 import { shownCall } from "../waiting-handlers.js";
 import { type TryTarget, takesText } from "./targets.js";

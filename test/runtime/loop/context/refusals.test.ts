@@ -39,7 +39,7 @@ test.each([
   ["Prompt contains 40000 tokens, too large for model with 32768 maximum context length", 32768, 40000],
   ["Input is too long for requested model.", undefined, undefined],
 ])("%s", (said, window, tokens) => {
-  const error = new HttpError("http", `http://127.0.0.1:8080/v1/messages answered HTTP 400: ${said}`, { status: 400 });
+  const error = new HttpError("http", "Refused.", { status: 400, peerWords: said });
   expect(refusalOf(error)).toEqual({ cause: "length", window, tokens });
 });
 
