@@ -7,7 +7,9 @@ import { clientNames } from "./names.js";
 
 /** A call, and where the generated client has its method. */
 export interface ExampleCall {
-  client: { folder: string; module: string; method: string };
+  /** With no client, it is the name of one of the toolkit's own tools. */
+  id: string;
+  client?: { folder: string; module: string; method: string } | undefined;
   input: unknown;
   inputSchema?: JsonSchema | undefined;
   /** For an A2A message. */
@@ -32,7 +34,7 @@ function fileLiteral({ name = "file", mediaType }: { name?: unknown; mediaType?:
 }
 
 /** The program that makes a call, and prints its result. */
-export function callExample({ client, input, inputSchema = true, files = [], contextId }: ExampleCall): string {
+export function callExample({ id, client, input, inputSchema = true, files = [], contextId }: ExampleCall): string {
   let readsFiles = files.length > 0;
   function literal(value: unknown, schemas: unknown[]): string {
     if (typeof value === "bigint") return `${value}n`;
@@ -61,6 +63,16 @@ export function callExample({ client, input, inputSchema = true, files = [], con
     ...(files.length > 0 ? [`files: ${bracketed("[", files.map(fileLiteral), "]")}`] : []),
   ];
   const args = [literal(input, [inputSchema]), ...(options.length > 0 ? [bracketed("{", options, "}")] : [])];
+  if (!client) {
+    return [
+      'import type { Toolkit } from "toolnexus-gen";',
+      "",
+      "declare const toolkit: Toolkit;",
+      `const result = await toolkit.execute(${safeJson(id)}, ${args[0]});`,
+      "console.log(result.data ?? result.output);",
+      "",
+    ].join("\n");
+  }
   const { factory } = clientNames(client.module);
   const path = `${client.folder || "."}/${client.module}.js`.replace(/^(?!\.\.?\/)/, "./");
   const key = propertyKey(client.method);

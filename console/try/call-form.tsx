@@ -38,7 +38,7 @@ function About({ target }: { target: Target }) {
         <span class="target-name">
           <Name>{name}</Name>
         </span>
-        <ProtocolBadge protocol={protocol} />
+        {protocol && <ProtocolBadge protocol={protocol} />}
         {annotations.readOnlyHint === true && <Badge tone="success">Read-only</Badge>}
         {annotations.destructiveHint === true && annotations.readOnlyHint !== true && (
           <Badge tone="warning" icon="warning">
@@ -48,7 +48,7 @@ function About({ target }: { target: Target }) {
       </h2>
       <p class="muted small dotted">
         <Name>{peer}</Name>
-        {served && <span>This agent</span>}
+        {served && <span>This server</span>}
         {endpoint && <Name>{endpoint}</Name>}
       </p>
       {description && (
@@ -129,7 +129,7 @@ export function CallForm({ target }: { target: Target }) {
   const change: Change = (part) => store.set({ ...store.value, ...part });
   const { input = {}, files, contextId } = draft;
   const isRunning = run !== undefined && !run.end;
-  const code = callExample({ client, input, inputSchema, files, contextId });
+  const code = callExample({ id: target.id, client, input, inputSchema, files, contextId });
 
   function onSubmit(event: Event) {
     event.preventDefault();

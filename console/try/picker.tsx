@@ -82,7 +82,8 @@ export function Picker({ targets, chosen, peer }: PickerProps) {
                 <Name>{target.name}</Name>
               </span>
               <span class="muted small truncate">
-                <Name>{target.peer}</Name> · {target.served ? "This agent" : PROTOCOL_NAMES[target.protocol]}
+                <Name>{target.peer}</Name> ·{" "}
+                {target.served || !target.protocol ? "This server" : PROTOCOL_NAMES[target.protocol]}
                 {target.summary && " · "}
                 <bdi>{target.summary}</bdi>
               </span>

@@ -50,8 +50,20 @@ test("peers are listed and checked, and one that is down has no targets", async 
   ]);
   expect((await api.checkPeer({ body: { name: "gone" } })).data.state).toBe("failed");
   expect((await rejection(api.checkPeer({ body: { name: "other" } }))).status).toBe(404);
-  expect((await api.listTargets()).data.targets.map(({ id }) => id)).toEqual(["desk_hello-world", "desk_quote"]);
-  expect((await rejection(api.getTarget({ id: "whoami" }))).status).toBe(404);
+  expect((await api.listTargets()).data.targets.map(({ id }) => id)).toEqual([
+    "whoami",
+    "desk_hello-world",
+    "desk_quote",
+  ]);
+});
+
+test("the toolkit's own tools can be tried, and the built-in ones cannot", async () => {
+  const { api, run } = await operate({ builtins: ["bash"] });
+  expect((await api.listTargets()).data.targets).toEqual([
+    { id: "whoami", name: "whoami", peer: "toolkit", summary: "Names the caller." },
+  ]);
+  expect(await run("whoami", { input: {} })).toMatchObject([{ ok: true, output: "operator:ada" }]);
+  expect((await rejection(run("bash", { input: { command: "true" } }))).status).toBe(404);
 });
 
 test("an agent's skill streams, takes a file once, is answered, and goes on in its conversation", async () => {

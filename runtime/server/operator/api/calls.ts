@@ -8,7 +8,7 @@ const summaryFields = {
   id: text("The tool's name in the toolkit, or `skill:` and the name of a served skill."),
   name: text("Its name at its peer."),
   peer: text(),
-  protocol: ref("PeerProtocol"),
+  "protocol?": { ...ref("PeerProtocol"), description: "Absent for one of the toolkit's own tools." },
   "served?": flag("It is a skill of the served agent, so a try is a task."),
   summary: text("The start of its description, on one line."),
 };
@@ -69,7 +69,7 @@ export const CALLS: ApiArea = {
     listTargets: {
       method: "GET",
       path: "/targets",
-      summary: "The served agent's skills and the peers' tools that this operator can try.",
+      summary: "The served skills, and the tools of the toolkit and its peers, that this operator can try.",
       reply: object({ targets: listOf(ref("TargetSummary")) }),
     },
     getTarget: {
@@ -121,7 +121,7 @@ export const CALLS: ApiArea = {
       examples: listOf(text()),
       "annotations?": anyObject("MCP's hints, such as `destructiveHint`."),
       "endpoint?": text("The method and path of an HTTP operation."),
-      client: object({ folder: text(), module: text(), method: text() }, "Where its generated client has it."),
+      "client?": object({ folder: text(), module: text(), method: text() }, "Where its generated client has it."),
     }),
     CallFile: object({ "name?": text(), "mediaType?": text(), "base64?": text(), "url?": text() }),
     TryEvent: { oneOf: Object.keys(EVENTS).map(ref) },

@@ -1,10 +1,10 @@
-// What an operator can try: the served agent's skills, and the tools of its peers.
+// What an operator can try: the served agent's skills, the toolkit's own tools, and those of its peers.
 
 import { relative, sep } from "node:path";
 import type { Contract, Operation } from "../../../client/contract.js";
 import { moduleName } from "../../../client/names.js";
 import type { PeerClient } from "../../../client/peer-client.js";
-import { asObject, isObject, jsonForm } from "../../../core/json.js";
+import { asObject, jsonForm } from "../../../core/json.js";
 import { oneLine } from "../../../core/text.js";
 import type { Caller, Tool } from "../../../core/tool.js";
 import { readCard } from "../../../protocols/a2a/card.js";
@@ -18,18 +18,27 @@ import type { OperatedServer } from "../mount.js";
 
 const SUMMARY_LENGTH = 160;
 
-/** A skill or a tool, as its generated client would know it. */
-export interface TryTarget {
+/** A skill of the served agent, as its generated client would know it. */
+export interface SkillTarget {
   id: string;
   contract: Contract;
-  /** Absent for an agent that lists no skills. */
-  operation: Operation | undefined;
-  /** Absent for a skill of the served agent. */
-  remote?: { tool: Tool; client: PeerClient };
+  operation: Operation;
+  tool?: undefined;
 }
 
+/** A tool. One of the toolkit's own has no peer, and one of an agent that lists no skills has no operation. */
+export interface ToolTarget {
+  id: string;
+  tool: Tool;
+  client?: PeerClient;
+  contract?: Contract;
+  operation?: Operation | undefined;
+}
+
+export type TryTarget = SkillTarget | ToolTarget;
+
 /** The served skills that `own` has, read from their card as a client would read them. */
-function servedTargets({ toolkit, settings: { a2a } }: OperatedServer, own: ToolSet): TryTarget[] {
+function servedTargets({ toolkit, settings: { a2a } }: OperatedServer, own: ToolSet): SkillTarget[] {
   if (!a2a) return [];
   const served = servedSkills(toolkit, a2a.skills);
   const { contract } = readCard(asObject(jsonForm(cardOf(a2a, served, undefined))), undefined, "agent");
@@ -47,43 +56,52 @@ export async function targetsOf(server: OperatedServer, caller: Caller): Promise
     return tools.flatMap((id) => {
       const tool = own.get(id);
       const operation = byName.get(tool?.operation ?? "");
-      return tool ? { id, contract: client.contract, operation, remote: { tool, client } } : [];
+      return tool ? { id, contract: client.contract, operation, tool, client } : [];
     });
   });
-  return [...servedTargets(server, own), ...remote];
+  // The built-in tools would give whoever operates the server its shell and its files.
+  const listed = new Set(remote.map(({ id }) => id));
+  const local = own
+    .tools()
+    .filter(({ name, source }) => source !== "builtin" && source !== "skill" && !listed.has(name));
+  return [...servedTargets(server, own), ...local.map((tool) => ({ id: tool.name, tool })), ...remote];
 }
 
-const descriptionOf = ({ operation, contract }: TryTarget) =>
-  operation
-    ? [...new Set([operation.http && operation.title, operation.description ?? operation.title])]
-        .filter(Boolean)
-        .join("\n\n")
-    : (contract.description ?? "");
+function descriptionOf({ operation, tool }: TryTarget): string {
+  if (!operation) return tool?.description ?? "";
+  const { http, title, description = title } = operation;
+  return [...new Set([http && title, description])].filter(Boolean).join("\n\n");
+}
 
 /** Whether a target is an A2A skill with no schema. */
 export const takesText = ({ contract, operation }: TryTarget) =>
-  contract.protocol === "a2a" && operation?.input === undefined;
+  contract?.protocol === "a2a" && operation?.input === undefined;
 
 /** A target in a list. */
 export function summaryOf(target: TryTarget): Written<TargetSummary> {
-  const { id, contract, operation, remote } = target;
-  const summary = oneLine(descriptionOf(target), SUMMARY_LENGTH);
-  const served = remote ? undefined : true;
-  return { id, name: operation?.name ?? "send", peer: contract.name, protocol: contract.protocol, served, summary };
+  const { id, contract, operation, tool } = target;
+  return {
+    id,
+    name: contract ? (operation?.name ?? "send") : id,
+    peer: contract?.name ?? "toolkit",
+    protocol: contract?.protocol,
+    served: tool ? undefined : true,
+    summary: oneLine(descriptionOf(target), SUMMARY_LENGTH),
+  };
 }
 
 /** All that a form for a target is made from. */
 export function detailOf(target: TryTarget, { config }: ToolSet): Written<Target> {
-  const { contract, operation, remote } = target;
-  const schema = remote?.tool.inputSchema ?? standalone(operation?.input ?? {}, contract.$defs);
+  const { contract, operation, tool } = target;
+  const schema = tool?.inputSchema ?? standalone(operation?.input ?? {}, contract?.$defs);
   const folder = config.generate?.out ? relative(config.dir, config.generate.out).replaceAll(sep, "/") : "generated";
   return {
     ...summaryOf(target),
     description: descriptionOf(target),
-    inputSchema: takesText(target) ? undefined : isObject(schema) ? schema : {},
+    inputSchema: takesText(target) ? undefined : asObject(schema),
     examples: operation?.examples ?? [],
-    annotations: operation?.annotations,
+    annotations: tool?.annotations,
     endpoint: operation?.http && `${operation.http.method} ${operation.http.path}`,
-    client: { folder, module: moduleName(contract.name), method: operation?.method ?? "$send" },
+    client: contract && { folder, module: moduleName(contract.name), method: operation?.method ?? "$send" },
   };
 }

@@ -83,9 +83,7 @@ export async function streamTry(
   };
   // The response begins now, so that a proxy does not give up on a call that is silent for long.
   stream.beat();
-  const running = target.remote
-    ? tryTool(server, target, target.remote, call)
-    : trySkill(server.service as TaskService, target, call);
+  const running = target.tool ? tryTool(server, target, call) : trySkill(server.service as TaskService, target, call);
   const result = await running.catch((error) => errorResult(error, {}, secrets));
   send(doneEvent(result));
   stream.end();

@@ -10,7 +10,7 @@ import { messageReply, taskResult } from "../../../protocols/a2a/reply.js";
 import { Tracker } from "../../../protocols/a2a/tracker.js";
 import { TaskError } from "../../../tasks/errors.js";
 import type { TaskService } from "../../../tasks/service.js";
-import type { TryTarget } from "./targets.js";
+import type { SkillTarget } from "./targets.js";
 import type { TryCall } from "./try-call.js";
 
 /**
@@ -19,7 +19,7 @@ import type { TryCall } from "./try-call.js";
  */
 export async function trySkill(
   service: TaskService,
-  { contract, operation }: TryTarget,
+  { contract, operation }: SkillTarget,
   given: TryCall,
 ): Promise<ToolResult> {
   const call: Call = { ...given, operation };
