@@ -1,12 +1,14 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import express from "express";
 import Fastify from "fastify";
 import { Hono } from "hono";
+import { build } from "rolldown";
 import { bearerAuth, createToolkit, defineSkill } from "toolnexus-gen";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../support/http.js";
-import { node, root } from "../support/project.js";
+import { node, project, root } from "../support/project.js";
 
 async function operatedHandler() {
   const toolkit = await createToolkit({
@@ -30,7 +32,7 @@ const MOUNTS = {
 test.each(Object.keys(MOUNTS))("the page, its files and a try are served under a prefix in %s", async (name) => {
   const url = await MOUNTS[name](await operatedHandler());
   const page = await fetch(`${url}/agent/operator`);
-  expect(page.url).toBe(`${url}/agent/operator/`);
+  expect(page.url).toBe(`${url}/agent/operator/index.html`);
   expect(Object.fromEntries(page.headers)).toMatchObject({
     "content-type": "text/html; charset=utf-8",
     "content-security-policy": expect.stringMatching(/^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/),
@@ -65,4 +67,13 @@ test("the CommonJS build serves the page", async () => {
     await server.stop();
   })()`;
   expect((await node(["-e", program])).stdout).toContain("<title>");
+});
+
+test("a bundle that was deployed without the package is told what to add", async () => {
+  const cwd = project({});
+  const file = join(cwd, "bundle.mjs");
+  await build({ input: join(root, "runtime/core/dist.ts"), platform: "node", output: { file } });
+  rmSync(join(cwd, "node_modules"), { recursive: true, force: true });
+  const { stderr } = await node(["-e", 'import("./bundle.mjs").then(({ distPath }) => distPath("console"))'], { cwd });
+  expect(stderr).toContain('In Next.js, list it in "outputFileTracingIncludes".');
 });

@@ -48,7 +48,9 @@ function fileEndpoint(name: string): ServerEndpoint {
   return {
     answer({ response, mount }) {
       // The page's links are relative, as is this one, so that they hold under any prefix and behind any proxy.
-      if (isPage && !/^[^?]*\/(\?|$)/.test(mount.url)) response.writeHead(302, { location: "operator/" }).end();
+      // It names the file because Next.js redirects a path that ends in a slash to the one without.
+      if (isPage && /^[^?]*\/operator(\?|$)/.test(mount.url))
+        response.writeHead(302, { location: "operator/index.html" }).end();
       else response.writeHead(200, headers).end(bytes);
     },
   };
@@ -60,7 +62,7 @@ export function pageRoutes(): RouteMatcher[] {
   return names
     .filter((name) => extname(name) in MEDIA_TYPES)
     .map((name) => {
-      const path = name === "index.html" ? "/operator" : `/operator/${name.replaceAll(sep, "/")}`;
-      return getRoute([path], fileEndpoint(name));
+      const path = `/operator/${name.replaceAll(sep, "/")}`;
+      return getRoute(name === "index.html" ? ["/operator", path] : [path], fileEndpoint(name));
     });
 }
