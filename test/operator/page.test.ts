@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import express from "express";
@@ -8,7 +7,7 @@ import { build } from "rolldown";
 import { bearerAuth, createToolkit, defineSkill } from "toolnexus-gen";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../support/http.js";
-import { node, project, root } from "../support/project.js";
+import { node, root, tempDir } from "../support/project.js";
 
 async function operatedHandler() {
   const toolkit = await createToolkit({
@@ -70,10 +69,9 @@ test("the CommonJS build serves the page", async () => {
 });
 
 test("a bundle that was deployed without the package is told what to add", async () => {
-  const cwd = project({});
+  const cwd = tempDir();
   const file = join(cwd, "bundle.mjs");
   await build({ input: join(root, "runtime/core/dist.ts"), platform: "node", output: { file } });
-  rmSync(join(cwd, "node_modules"), { recursive: true, force: true });
   const { stderr } = await node(["-e", 'import("./bundle.mjs").then(({ distPath }) => distPath("console"))'], { cwd });
   expect(stderr).toContain('In Next.js, list it in "outputFileTracingIncludes".');
 });

@@ -1,5 +1,5 @@
 import { matcher } from "../../config/filter.js";
-import { jsonForm, stringifyJson } from "../../core/json.js";
+import { asObject, jsonForm, stringifyJson } from "../../core/json.js";
 import { MiB } from "../../core/limits.js";
 import type { Pending } from "../../core/pause.js";
 import type { Secrets } from "../../core/secrets.js";
@@ -9,7 +9,7 @@ import type { RunToolEvent } from "../../loop/result.js";
 import { recordOf } from "../../loop/tool-calls.js";
 import { textOf } from "../../protocols/a2a/parts.js";
 import type { ActivityReporter } from "../activity.js";
-import type { PendingQuestion, TaskOutcome } from "../checkpoint.js";
+import { checkpointOf, type PendingQuestion, type TaskOutcome } from "../checkpoint.js";
 import type { ChatProfile } from "../options.js";
 import type { TaskRun } from "../run-code.js";
 import { paused } from "../run-loop.js";
@@ -45,6 +45,11 @@ export class ChatRecorder {
     this.#secrets = secrets;
     const entries = entriesOf(run.task);
     for (const entry of entries) this.#count(entry);
+    // The operator may have answered for the user, with other arguments, by which the call is then known.
+    for (const [id, answer] of Object.entries(checkpointOf(run.task).answers ?? {})) {
+      const [approval, { args }] = [this.#open.get(id), asObject(answer)];
+      if (approval && args !== undefined) this.#open.set(id, { ...approval, digest: digestOf(approval.name, args) });
+    }
     // Whoever watches from another node may have seen more of a run that was cut off than was stored.
     const parts = entries.map((data) => ({ data }));
     run.writer.artifact(parts, { id: CHAT_LOG, metadata: placeOf(run.task) });

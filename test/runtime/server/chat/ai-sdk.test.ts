@@ -314,6 +314,15 @@ describe("approvals", () => {
     expect(ran).toEqual([]);
   });
 
+  it("show a failure as one where the operator has answered, with other arguments", async () => {
+    const { serve } = await shop({ approve: ["boom"] });
+    const server = await serve({ chat: { delegateApprovals: true } });
+    const chat = uiChat(server);
+    await chat.sendMessage({ text: "boom" });
+    await server.resume(chat.lastMessage.metadata.taskId, { approved: true, args: { order: 9 } });
+    expect(brief(await stored(server)).flat()).toContain("tool-boom output-error");
+  });
+
   it("are not given by words", async () => {
     const { serve, ran } = await shop();
     const server = await serve(USER_APPROVES);
