@@ -27,7 +27,7 @@ local function countOut(name)
   if not bytes then return end
   call("ZREM", prefix .. "kept:until", name)
   call("HDEL", prefix .. "kept", name)
-  call("HINCRBY", prefix .. "kept", "", "-" .. bytes)
+  if call("HINCRBY", prefix .. "kept", "", "-" .. bytes) <= 0 then call("HDEL", prefix .. "kept", "") end
   call("ZREM", prefix .. "kept:of:" .. owner, name)
   if tonumber(call("ZINCRBY", prefix .. "kept:owners", "-" .. bytes, owner)) <= 0 then
     call("ZREM", prefix .. "kept:owners", owner)
