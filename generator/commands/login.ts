@@ -1,25 +1,10 @@
-import { spawn } from "node:child_process";
 import { displayUrl, oneLine } from "../../runtime/core/text.js";
 import { userUrl } from "../../runtime/http/client.js";
 import { parseSource } from "../../runtime/protocols/discovery/source.js";
 import { login } from "../../runtime/protocols/login/login.js";
+import { openBrowser } from "../terminal/browser.js";
 import { runSecrets, say, usageError } from "../terminal/output.js";
 import { defineCommand } from "./command.js";
-
-const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
-  darwin: ["open"],
-  win32: ["rundll32", "url.dll,FileProtocolHandler"],
-};
-
-/** Opens a web address in the browser, with no shell. The address is printed too, so a failure costs nothing. */
-function openBrowser(address: URL): void {
-  const { BROWSER } = process.env;
-  if (!BROWSER && !process.stdout.isTTY) return;
-  const [program = "xdg-open", ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
-  spawn(program, [...args, address.href], { stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
-}
 
 /** The one URL that `login` and `logout` take. */
 export function peerUrl(positionals: string[], name: string): URL {
@@ -58,7 +43,7 @@ export const command = defineCommand({
         say(
           `Open this address to sign in${code ? `, and confirm the code ${oneLine(code, 40)}` : ""}:\n\n  ${address.href}\n`,
         );
-        if (!values["no-browser"]) openBrowser(address);
+        if (!values["no-browser"] && (process.env.BROWSER || process.stdout.isTTY)) openBrowser(address.href);
       },
     });
     say(`Signed in to ${runSecrets.redact(displayUrl(url))}.`);

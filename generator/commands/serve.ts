@@ -12,6 +12,7 @@ import { createToolkit, type Toolkit } from "../../runtime/entries/toolkit.js";
 import { isLoopback, parseAddr } from "../../runtime/server/http/address.js";
 import { buildMcpServer, type McpCallEvent, type ServeHandle, type ServeOptions } from "../../runtime/server/index.js";
 import type { ToolMode } from "../../runtime/tools/menu.js";
+import { openBrowser } from "../terminal/browser.js";
 import { note, runSecrets, say, usageError, warn } from "../terminal/output.js";
 import { defineCommand } from "./command.js";
 
@@ -82,6 +83,8 @@ async function overStdio(toolkit: Toolkit, { toolMode, withConsole }: Serving): 
   // Standard output belongs to the MCP client.
   if (beside) note(consoleLine(beside.link));
   else warnOfApprovals(toolkit, "--console");
+  // Editors hide standard error. The link cannot go to the client, whose model could then approve its own calls.
+  beside?.whenUnattended(openBrowser);
   const profile = { ...toolkit.config.mcpServer, ...(toolMode && { toolMode }) };
   try {
     const server = buildMcpServer(toolkit, { ...profile, onCall, waiting: beside?.waiting });

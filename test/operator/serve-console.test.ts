@@ -1,7 +1,10 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { deadUrl } from "../support/http.js";
 import { fakeMcp } from "../support/mcp-peers.js";
+import { tempDir } from "../support/project.js";
 import { serveConsole } from "../support/serve-command.js";
 
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
@@ -90,4 +93,30 @@ test("beside --stdio, the console approves a client's call, which is recorded, a
     .map((line) => JSON.parse(line));
   expect(replies.at(-1)).toMatchObject({ id: 2, result: { content: [{ text: "ok" }] } });
   expect(output.stderr).toMatch(/Operator ada at \d{4}-\S+: approve bank_work/);
+});
+
+test("beside --stdio, calls that wait open one page in the browser, and the client never sees its link", async () => {
+  const BROWSER = join(tempDir(), "browser");
+  writeFileSync(BROWSER, '#!/bin/sh\necho "$1" >> "$0.opened"\n', { mode: 0o755 });
+  const opened = () => readFileSync(`${BROWSER}.opened`, "utf8");
+  const config = { mcpServers: { bank: { url: (await fakeMcp()).url } }, approve: ["bank_work"] };
+  const { link, child, exited, output } = await serveConsole(config, ["--stdio"], {}, { BROWSER });
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const clientInfo = { name: "editor", version: "1" };
+  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  await vi.waitFor(() => expect(output.stdout).toContain('"id":1'), 20_000);
+  expect(opened).toThrow("ENOENT");
+
+  for (const id of [2, 3]) {
+    send({ id, method: "tools/call", params: { name: "bank_work", arguments: {}, _meta: { progressToken: id } } });
+  }
+  const { api, code } = await redeem((await vi.waitFor(opened, 20_000)).trim());
+  const { items } = await api("waiting-calls");
+  expect(items).toHaveLength(2);
+  for (const { id } of items) await api(`waiting-calls/${id}/answer`, { approved: false });
+  child.stdin.end();
+  await exited;
+  expect(opened()).toBe(`${link}\n`);
+  expect(output.stdout).toContain("Waiting for the operator's approval.");
+  expect(output.stdout).not.toContain(code);
 });

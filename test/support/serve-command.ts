@@ -5,10 +5,10 @@ import { onTestFinished, vi } from "vitest";
 import { root, tempDir, writeFiles } from "./project.js";
 
 /** Runs `toolnexus-gen serve --console` over `config` until the test ends, and gives its link once that is printed. */
-export async function serveConsole(config, args = [], files = {}) {
+export async function serveConsole(config, args = [], files = {}, variables = {}) {
   const cwd = tempDir();
   writeFiles(cwd, { "toolnexus.json": JSON.stringify(config), ...files });
-  const env = { ...process.env, USER: "ada" };
+  const env = { ...process.env, USER: "ada", BROWSER: "none", ...variables };
   const child = spawn(process.execPath, [join(root, "dist/cli/main.js"), "serve", "--console", ...args], { cwd, env });
   const exited = once(child, "exit");
   onTestFinished(async () => {

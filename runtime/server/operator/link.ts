@@ -8,7 +8,9 @@ const isSame = (given: string | undefined, secret: string) => hash("sha256", giv
 
 /** The sign-in of `serve --console`: a code that one browser trades, once, for a token that lasts as long as the process. */
 export class ConsoleLink implements OneTimeLink {
-  readonly code = newSecret();
+  /** When the operator was last heard from, by `performance.now()`. */
+  seenAt = -Infinity;
+  readonly #code = newSecret();
   readonly #token = newSecret();
   readonly #operator: string;
   #isSpent = false;
@@ -17,8 +19,13 @@ export class ConsoleLink implements OneTimeLink {
     this.#operator = operator;
   }
 
+  /** What follows the console's address until the code is spent. A browser sends it to no server, and so to no access log. */
+  get fragment(): string {
+    return this.#isSpent ? "" : `#code=${this.#code}`;
+  }
+
   redeem(code: string | undefined): string {
-    if (this.#isSpent || !isSame(code, this.code)) {
+    if (this.#isSpent || !isSame(code, this.#code)) {
       const message = "This link has been used, or is from an earlier run. Start the command again for a new one.";
       throw new HttpRefusal("UNAUTHENTICATED", message);
     }
@@ -27,6 +34,8 @@ export class ConsoleLink implements OneTimeLink {
   }
 
   identify(token: string | undefined): string | undefined {
-    return isSame(token, this.#token) ? this.#operator : undefined;
+    if (!isSame(token, this.#token)) return undefined;
+    this.seenAt = performance.now();
+    return this.#operator;
   }
 }

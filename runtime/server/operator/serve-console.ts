@@ -5,6 +5,9 @@ import { listenOn } from "../serve.js";
 import { readSettings } from "../settings.js";
 import { ConsoleLink } from "./link.js";
 
+// A page that is in view asks for changes once a second.
+const UNATTENDED_MS = 5000;
+
 /**
  * Serves a toolkit on `addr`, and its console on loopback behind a one-time link. With no `addr`, only the console.
  * The console shares the server's port only where nothing says that others reach that port.
@@ -17,11 +20,22 @@ export async function serveWithConsole(toolkit: ToolSet, addr: string | undefine
   const isShared = addr !== undefined && isLoopback(parseAddr(addr).host) && !isProxied;
   const own = { addr: isShared ? addr : "127.0.0.1:0", link, only: isShared ? undefined : "/operator" };
   const { urls, app, controls } = await listenOn(toolkit, settings, isShared || !addr ? [own] : [{ addr }, own]);
-  // A browser sends the fragment to no server, so the code reaches no access log.
+  const { waiting } = app;
+  const address = () => `${urls.at(-1)}/operator/${link.fragment}`;
   return {
     url: urls[0] as string,
-    link: `${urls.at(-1)}/operator/#code=${link.code}`,
-    waiting: app.waiting,
+    link: address(),
+    waiting,
+    /** Gives `open` the console's address when a call starts to wait and no page is in view. */
+    whenUnattended(open: (address: string) => void): void {
+      if (!waiting) return;
+      waiting.onWaiting = () => {
+        if (performance.now() - link.seenAt < UNATTENDED_MS) return;
+        // Calls that come together get one page.
+        link.seenAt = performance.now();
+        open(address());
+      };
+    },
     ...controls,
   };
 }

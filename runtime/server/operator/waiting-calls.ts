@@ -17,6 +17,8 @@ export interface WaitingCall extends Pending {
  * an open request, so it is known only to the process that has it, and ends with it.
  */
 export class WaitingCalls {
+  /** Called each time that a call starts to wait. */
+  onWaiting: (() => void) | undefined;
   readonly #open = new Map<string, { call: WaitingCall; settle(answer: unknown): void }>();
 
   /**
@@ -38,6 +40,7 @@ export class WaitingCalls {
       const forget = scope.onAbort(() => settle());
       this.#open.set(call.id, { call, settle });
       onAsked?.(call);
+      this.onWaiting?.();
     });
   }
 
