@@ -24,6 +24,13 @@ const PERIOD_MS = 250;
 
 const finite = (value: unknown) => (Number.isFinite(value) ? (value as number) : undefined);
 
+/** What a run's caller is never shown: the agent's own secrets, and the secret claims of the caller. */
+export function runSecrets(run: TaskRun, ofAgent: Secrets): Secrets {
+  const secrets = secretClaims(run.caller, run.task.caller);
+  secrets.include(ofAgent);
+  return secrets;
+}
+
 /** An event in words, for a client that knows nothing of its metadata. */
 function describe(activity: ToolActivity): string {
   const { name } = activity;
@@ -42,12 +49,11 @@ export class ActivityReporter {
   readonly #waiting = new Map<string, RunToolEvent>();
   #reports = 0;
 
-  constructor(run: TaskRun, showTools: ShowTools, secrets: (Secrets | undefined)[]) {
+  constructor(run: TaskRun, showTools: ShowTools, secrets: Secrets) {
     this.#run = run;
     this.#shows = typeof showTools === "object" ? showTools : {};
     this.#isShown = matcher(this.#shows.only ?? ["*"]);
-    this.#secrets = secretClaims(run.caller, run.task.caller);
-    for (const known of secrets) if (known) this.#secrets.include(known);
+    this.#secrets = runSecrets(run, secrets);
   }
 
   /** Shows an event, and gives what was shown of it. */

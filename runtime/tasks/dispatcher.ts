@@ -1,6 +1,7 @@
 import { ConfigError } from "../core/errors.js";
 import { asText, isObject, jsonForm } from "../core/json.js";
 import { suggestion } from "../core/options.js";
+import { Secrets } from "../core/secrets.js";
 import { oneLine } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import type { ConversationStore } from "../loop/conversations/store.js";
@@ -41,7 +42,7 @@ export class TaskDispatcher {
   readonly #views: Map<string, ToolSet>;
   readonly #isElsewhere: SkillFinder;
   readonly #chat: ChatProfile;
-  readonly #secrets: ToolSet["secrets"];
+  readonly #secrets = new Secrets();
 
   /** Without `works`, this process only accepts tasks, and needs nothing that does them. */
   constructor(toolkit: ToolSet, options: TaskServiceOptions, works: boolean, isElsewhere: SkillFinder) {
@@ -56,8 +57,15 @@ export class TaskDispatcher {
     this.#hooks = toolkit.hooks;
     this.#handler = handler;
     this.#chat = options.chat ?? {};
-    this.#secrets = toolkit.secrets;
-    this.#loop = client && { client, toolkit: view, anonymous, delegated, showTools: options.showTools };
+    for (const known of [toolkit.secrets, client?.config?.().model.secrets]) if (known) this.#secrets.include(known);
+    this.#loop = client && {
+      client,
+      toolkit: view,
+      anonymous,
+      delegated,
+      showTools: options.showTools,
+      secrets: this.#secrets,
+    };
     const waitFor = [...new Set([client?.config?.().options.waitFor, toolkit.waitFor])].filter(
       (ask) => ask !== undefined,
     );

@@ -1,6 +1,7 @@
 import { ToolnexusError } from "../core/errors.js";
 import { jsonForm, stringifyJson } from "../core/json.js";
 import { Scope } from "../core/scope.js";
+import type { Secrets } from "../core/secrets.js";
 import { messageOf, oneLine } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import type { LlmClient } from "../loop/client.js";
@@ -35,6 +36,8 @@ export interface LoopSetup {
   /** Whether this caller may approve their own task's calls. */
   delegated(caller: Caller | undefined): boolean;
   showTools: ShowTools | undefined;
+  /** Those of the toolkit and of the model. */
+  secrets: Secrets;
   /** Set for a task that came from a chat. */
   chat?: ChatRecorder | undefined;
 }
@@ -100,7 +103,7 @@ async function postponed(
 
 /** Has the loop do a task, or go on with one that was paused or cut off. */
 export async function runLoop(
-  { client, toolkit, anonymous, delegated, showTools: ofAgent, chat }: LoopSetup,
+  { client, toolkit, anonymous, delegated, showTools: ofAgent, secrets, chat }: LoopSetup,
   run: TaskRun,
   store: ConversationStore,
   skill: RunnableSkill | undefined,
@@ -108,7 +111,6 @@ export async function runLoop(
   const { task, scope, writer, message: request } = run;
   const { question, retried } = checkpointOf(task);
   const showTools = chat?.profile.showTools ?? ofAgent;
-  const secrets = [toolkit.secrets, client.config?.().model.secrets];
   const activity = showTools ? new ActivityReporter(run, showTools, secrets) : undefined;
   const onEvent = (event: RunEvent) => {
     // Text that must fit a schema is not shown before it has been checked.

@@ -8,7 +8,7 @@ import type { ChatMessage, ModelCall } from "../../loop/messages.js";
 import type { RunToolEvent } from "../../loop/result.js";
 import { recordOf } from "../../loop/tool-calls.js";
 import { textOf } from "../../protocols/a2a/parts.js";
-import type { ActivityReporter } from "../activity.js";
+import { type ActivityReporter, runSecrets } from "../activity.js";
 import { checkpointOf, type PendingQuestion, type TaskOutcome } from "../checkpoint.js";
 import type { ChatProfile } from "../options.js";
 import type { TaskRun } from "../run-code.js";
@@ -42,7 +42,7 @@ export class ChatRecorder {
   constructor(run: TaskRun, profile: ChatProfile, secrets: Secrets) {
     this.#run = run;
     this.profile = profile;
-    this.#secrets = secrets;
+    this.#secrets = runSecrets(run, secrets);
     const entries = entriesOf(run.task);
     for (const entry of entries) this.#count(entry);
     // The operator may have answered for the user, with other arguments, by which the call is then known.

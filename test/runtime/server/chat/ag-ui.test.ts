@@ -1,4 +1,4 @@
-import { defineSkill } from "toolnexus-gen";
+import { createClient, defineSkill } from "toolnexus-gen";
 import { expect, it } from "vitest";
 import { gate } from "../support.js";
 import { agUi, fileStore, shop, until } from "./support.js";
@@ -37,6 +37,16 @@ it("gives the arguments of a call that was shown without them, once it needs app
   held.open();
   await running;
   expect(said().slice(2)).toEqual(['refund({"order":0})', "slow({})"]);
+});
+
+it("keeps the model's key out of an approval's arguments", async () => {
+  const apiKey = "the-model-key-0123456789";
+  const { serve, model } = await shop({ script: [{ calls: [{ name: "refund", args: { note: apiKey } }] }] });
+  const client = createClient({ ...model.options, apiKey });
+  const { say, said, events } = agUi(await serve({ client, chat: { delegateApprovals: true } }));
+  await say("go");
+  expect(said()).toEqual(["go", 'refund({"note":"[redacted]"})']);
+  expect(JSON.stringify(events)).not.toContain(apiKey);
 });
 
 it("waits for the operator, and goes on", async () => {
