@@ -25,14 +25,18 @@ const EXCLUDED_TOOLS = ["tools.exclude", "excludeTools", "permissions.deny"];
 
 /** opencode's patterns of tools that are off. */
 function switchedOff({ tools, permission }: JsonObject): string[] {
-  const settings = [...Object.entries(asObject(tools)), ...Object.entries(asObject(permission))];
+  const permissions = typeof permission === "string" ? { "*": permission } : asObject(permission);
+  const settings = [...Object.entries(asObject(tools)), ...Object.entries(permissions)];
   return settings.filter(([, setting]) => setting === false || setting === "deny").map(([pattern]) => pattern);
 }
 
 /** A pattern in an editor's spelling, such as `mcp__files__write` or `files__write`, as one for the tools of `server`. */
 function toolPattern(pattern: string, server: string): string {
-  if (pattern === `mcp__${server}` || pattern === "mcp__*") return "*";
-  const prefix = [`mcp__${server}__`, `mcp_${server}_`, `${server}__`].find((start) => pattern.startsWith(start));
+  // In a tool's name, editors write `_` for a character of the server's that models do not take.
+  const names = [server, server.replace(/[^\w-]/g, "_")];
+  if (pattern === "mcp__*" || names.some((name) => pattern === `mcp__${name}`)) return "*";
+  const prefixes = names.flatMap((name) => [`mcp__${name}__`, `mcp_${name}_`, `${name}__`]);
+  const prefix = prefixes.find((start) => pattern.startsWith(start));
   return pattern.slice(prefix?.length);
 }
 

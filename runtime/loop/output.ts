@@ -1,5 +1,4 @@
-import type { JsonObject } from "../core/json.js";
-import { tryJson } from "../core/json.js";
+import { type JsonObject, tryJson } from "../core/json.js";
 import { shapeRequest } from "../core/json-in-text.js";
 import { adaptSchema, type Parsed, type Schema } from "../schema/adapt.js";
 import { portableSchema } from "../tools/declare.js";

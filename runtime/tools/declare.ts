@@ -1,5 +1,4 @@
-import type { SchemaObject } from "../core/json.js";
-import { isObject, mapScalars, tryJson } from "../core/json.js";
+import { isObject, mapScalars, type SchemaObject, tryJson } from "../core/json.js";
 import { shortHash, wellFormed, wellFormedScalar } from "../core/text.js";
 import type { Tool } from "../core/tool.js";
 import { inlineReferences } from "../schema/inline.js";

@@ -17,6 +17,7 @@ const NOTE = 120;
 /** How much is shown on each side of a match. */
 const AROUND = 150;
 const MAX_MATCHES = 30;
+const MAX_SEARCH = 1000;
 
 const result = (output: string, isError = false): ToolResult => ({ output, isError, metadata: {} });
 
@@ -93,6 +94,7 @@ export function readResult(messages: readonly ChatMessage[], args: unknown, maxR
   if (typeof given.handle !== "string" || typeof search !== "string" || !isCount(offset) || !isCount(length)) {
     return result(`"handle" and "search" must be text, and "offset" and "length" whole numbers from 0.`, true);
   }
+  if (search.length > MAX_SEARCH) return result(`"search" may have ${MAX_SEARCH} characters at most.`, true);
   const stored = findResult(messages, given.handle);
   if (!stored) return noSuchHandle(given.handle);
   const text = wholeText(stored);

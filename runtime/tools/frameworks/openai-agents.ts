@@ -1,5 +1,4 @@
-import type { SchemaObject } from "../../core/json.js";
-import { tryJson } from "../../core/json.js";
+import { type SchemaObject, tryJson } from "../../core/json.js";
 import { portableSchema } from "../declare.js";
 import type { ToolModeOptions } from "../menu.js";
 import { type FrameworkTool, frameworkTools, shownText, type ToolsSource } from "./tools.js";

@@ -6,8 +6,7 @@ import { selectNames } from "../../config/filter.js";
 import { readTextFile } from "../../core/document.js";
 import { ConfigError } from "../../core/errors.js";
 import { expand } from "../../core/expand.js";
-import type { SchemaObject } from "../../core/json.js";
-import { asText, asTexts, defined, isDeeperThan, isObject, tryJson } from "../../core/json.js";
+import { asText, asTexts, defined, isDeeperThan, isObject, type SchemaObject, tryJson } from "../../core/json.js";
 import { MAX_DEPTH, MiB } from "../../core/limits.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
 import { codeOf, messageOf, oneLine } from "../../core/text.js";
@@ -49,9 +48,16 @@ function schemaOf(given: unknown, key: string): SchemaObject | undefined {
   throw new Error(`"${key}" must be a JSON Schema object, at most ${MAX_DEPTH} levels deep`);
 }
 
-/** The entries of a list of tools: words with what each has in brackets, between spaces or commas or in a YAML list. */
-function toolsOf(given: unknown): string[] | undefined {
-  return asText(given)?.trim() ? (String(given).match(/[\w*][\w*.:-]*(\([^)]*\))?/g) ?? []) : undefined;
+/** A tool's name with what it has in brackets, which may hold one more pair: `Bash(echo $(date))`. */
+const TOOL_ENTRY = /([\w*][\w*.:-]*)(?:\s*(\((?:[^()]|\([^()]*\))*\)))?/g;
+
+/** The entries of a list of tools, between spaces or commas or in a YAML list. */
+function toolsOf(given: unknown, key: string): string[] | undefined {
+  const text = asText(given)?.trim();
+  if (!text) return undefined;
+  // Without its brackets, `Bash(git log *` would allow every command.
+  if (/[()]/.test(text.replace(TOOL_ENTRY, ""))) throw new Error(`"${key}" has a bracket that pairs with no other`);
+  return Array.from(text.matchAll(TOOL_ENTRY), ([, name, scope = ""]) => name + scope);
 }
 
 async function readSkill(path: string): Promise<Skill> {
@@ -72,8 +78,8 @@ async function readSkill(path: string): Promise<Skill> {
     examples: list(fields.examples),
     disableModelInvocation: /\b(true|yes|on|1)\b/i.test(String(fields.disableModelInvocation)) || undefined,
     userInvocable: /\b(false|no|off|0)\b/i.test(String(fields.userInvocable)) ? false : undefined,
-    allowedTools: toolsOf(fields.allowedTools),
-    disallowedTools: toolsOf(fields.disallowedTools),
+    allowedTools: toolsOf(fields.allowedTools, "allowed-tools"),
+    disallowedTools: toolsOf(fields.disallowedTools, "disallowed-tools"),
     idempotent: fields.idempotent === true || undefined,
   });
 }

@@ -90,3 +90,14 @@ test("a generated client's ${workspaceFolder} is the project's folder, wherever 
   const { stdout } = await tsx([join(moved, "app/use.ts")], { cwd: elsewhere });
   expect(stdout.trim()).toBe(`${moved}/notes`);
 });
+
+test.each([
+  ["mcp.json", "my.notes", { permissions: { deny: ["mcp__my_notes__wipe"] } }, ["my_notes_read"]],
+  ["mcp.json", "my notes", { permissions: { deny: ["mcp__my_notes"] } }, []],
+  ["opencode.json", "my.notes", { tools: { "my_notes_w*": false } }, ["my_notes_read"]],
+  ["opencode.json", "notes", { permission: "deny" }, []],
+])("in %s, the tools of %s are switched off by %j", async (file, server, switches, left) => {
+  await using notes = await upstream();
+  const config = configFile(file, { mcpServers: { [server]: { url: notes.url } }, ...switches });
+  expect(names(await toolkitOf({ config }))).toEqual(left);
+});
