@@ -104,8 +104,14 @@ function printsAlike(a: unknown, b: unknown): boolean {
 function sharedProperty(key: string, schemas: unknown[], optional: boolean, context: TypeContext): Property {
   const known = context.known.get(key);
   if (known?.property.optional === optional && printsAlike(schemas, known.schemas)) return known.property;
-  const built = property(key, schemas, optional, context);
-  context.known.set(key, { schemas, property: built });
+  // A type that is named for being long belongs to this operation, and another must name its own.
+  let isOwn = false;
+  const nameOf = (named: Named) => {
+    isOwn = true;
+    return context.nameOf(named);
+  };
+  const built = property(key, schemas, optional, { ...context, nameOf });
+  if (!isOwn) context.known.set(key, { schemas, property: built });
   return built;
 }
 
@@ -124,7 +130,11 @@ function declaredKeys(parts: SchemaObject[]): Map<string, unknown[]> {
   const declared = new Map<string, unknown[]>();
   for (const part of parts) {
     const properties = asObject(part.properties);
-    for (const key in properties) if (!declared.get(key)?.push(properties[key])) declared.set(key, [properties[key]]);
+    for (const key in properties) {
+      const schemas = declared.get(key);
+      if (schemas) schemas.push(properties[key]);
+      else declared.set(key, [properties[key]]);
+    }
   }
   return declared;
 }

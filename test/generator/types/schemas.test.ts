@@ -121,3 +121,11 @@ test("a signature names no type by the generated module's import", () => {
   const [line] = signatures(contractOf([input], { protocol: "http" }));
   expect(line).toMatch(/ file: FileData;\s+note: "nexus.TextInput"/);
 });
+
+test("operations that repeat a key with a long type each name it, also where only one takes a bigint", async () => {
+  const long = object(Object.fromEntries(range(8, (i) => [`key${i}`, string])));
+  const map = { type: "object", required: ["first"], additionalProperties: long };
+  const inputs = [object({ map }), object({ map, count: { type: "integer" } })];
+  const module = await printClient(contractOf(JSON.parse(JSON.stringify(inputs))));
+  expect(module.match(/(?<=first: )\w+/g)).toEqual(["T0InputValue", "T1InputValue"]);
+});
