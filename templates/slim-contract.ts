@@ -9,6 +9,8 @@ import { mapSubschemas, pointerKeys, standalone, walkSchema } from "../runtime/s
 type NamedSchemas = Record<string, JsonSchema>;
 
 const PROSE = ["title", "description", "example", "examples", "$comment"];
+/** The keywords that say what a value itself may be, with no look inside it. */
+const SURFACE = ["type", "const", "enum", "$ref", "allOf", "anyOf", "oneOf"];
 /** Replies are checked through this many references at least. */
 const MIN_DEPTH = 2;
 /** They are checked further while the definitions stay within this many characters, about 12 kB gzipped. */
@@ -19,6 +21,13 @@ function withoutProse(schema: JsonSchema): JsonSchema {
   const copy = mapSubschemas(schema, withoutProse);
   for (const keyword of PROSE) delete copy[keyword];
   return copy;
+}
+
+/** What `schema` says of a value itself. That is enough to tell a `null` that stands for an absent key, and a union's tag. */
+function surfaceOf(schema: JsonSchema): JsonSchema {
+  if (!isObject(schema)) return schema;
+  const kept = Object.entries(schema).filter(([keyword]) => SURFACE.includes(keyword));
+  return mapSubschemas(Object.fromEntries(kept), surfaceOf);
 }
 
 function eachWithoutProse(schemas: NamedSchemas): NamedSchemas {
@@ -50,7 +59,7 @@ function referredTo(schemas: unknown[], $defs: NamedSchemas, known: Map<string, 
 }
 
 /**
- * `contract` with no prose in its schemas, and with only the `type` of the definitions that are far from any reply.
+ * `contract` with no prose in its schemas, and with only the surface of the definitions that are far from any reply.
  * `depth` is the number of references through which replies are still checked, where that is not all of them.
  */
 export function slimContract(whole: Contract): { contract: Contract; depth: number | undefined } {
@@ -70,9 +79,18 @@ export function slimContract(whole: Contract): { contract: Contract; depth: numb
     for (const [name, schema] of next) kept.set(name, schema);
     next = referredTo([...next.values()], all, kept);
   }
-  for (const [name, schema] of next) kept.set(name, { type: asObject(schema).type });
+  const isCut = next.size > 0;
+  while (next.size > 0) {
+    const surfaces = Array.from(next, ([name, schema]) => [name, surfaceOf(schema)] as const);
+    for (const [name, surface] of surfaces) kept.set(name, surface);
+    next = referredTo(
+      surfaces.map(([, surface]) => surface),
+      all,
+      kept,
+    );
+  }
 
   const $defs = { ...Object.fromEntries(kept), ...(ofInputs as NamedSchemas | undefined) };
   const http = whole.http && { ...whole.http, webhooks: undefined };
-  return { contract: { ...whole, http, operations, $defs }, depth: next.size > 0 ? depth : undefined };
+  return { contract: { ...whole, http, operations, $defs }, depth: isCut ? depth : undefined };
 }

@@ -3,8 +3,12 @@ import { join } from "node:path";
 import { generate } from "toolnexus-gen/generator";
 import { mock } from "toolnexus-gen/testing";
 import { expect, it } from "vitest";
+import { createReplyCheck } from "../../../runtime/schema/reply-check.js";
+import { sample } from "../../../runtime/schema/sample/sample.js";
+import { slimContract } from "../../../templates/slim-contract.js";
 import { linkedApi } from "../../support/linked-api.js";
 import { cli, project, STRICT, tsc, writeFiles } from "../../support/project.js";
+import { randomSchemas } from "../../support/random-schemas.js";
 
 /** The slim module of `get0`, and a call of it that is answered with `body`. */
 async function slimClient(document, config = {}) {
@@ -32,6 +36,31 @@ it("checks replies as deep as the module says, and only the kind of what lies de
   expect(await faults(nested(4, { id: "x" }))).toEqual(["link1.link1.link1.id"]);
   expect(await faults(nested(5, []))).toEqual(["link1.link1.link1.link1"]);
   expect(await call(nested(5, { id: "x" }))).toMatchObject({ data: nested(5, { id: "x" }), mismatches: [] });
+});
+
+it("gives a good reply as it came, and reads a null at the last level that it checks as the whole client does", () => {
+  const link = (name) => ({ $ref: `#/$defs/${name}` });
+  const counts = { good: 0, dropped: 0 };
+  for (const schema of randomSchemas(Number(process.env.FUZZ_RUNS ?? 100), 1)) {
+    const { $defs: others, ...Deep } = JSON.parse(JSON.stringify(schema).replaceAll('"#"', '"#/$defs/Deep"'));
+    const upper = {
+      First: { properties: { next: link("Second") } },
+      Second: { properties: { deep: link("Deep"), long: link("Long") } },
+      Long: { pattern: "x".repeat(100_000) },
+    };
+    const operations = [{ name: "get", method: "get", output: link("First") }];
+    const whole = { name: "shop", protocol: "http", operations, $defs: { ...upper, ...others, Deep } };
+    const { contract, depth } = slimContract(whole);
+    expect(depth).toBe(2);
+    const [byWhole, bySlim] = [whole, contract].map(({ $defs }) => createReplyCheck(link("First"), $defs));
+    const good = sample(schema);
+    for (const deep of good === undefined ? [null] : [good, null]) {
+      const reply = { next: { deep } };
+      expect(bySlim(reply), JSON.stringify({ schema, deep })).toEqual(byWhole(reply));
+      counts["deep" in byWhole(reply).value.next ? "good" : "dropped"]++;
+    }
+  }
+  expect(Math.min(counts.good, counts.dropped)).toBeGreaterThan(20);
 });
 
 it("checks all of a small API", async () => {
