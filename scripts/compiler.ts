@@ -3,6 +3,9 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 
+// The Apache licence asks that a changed file says so.
+const NOTICE = "/*! TypeScript, minified for toolnexus-gen. Its licence is in ../LICENSES.txt. */";
+
 /**
  * Writes the compiler into `folder`, with the declarations of the language itself, which it looks for beside its own
  * file. As a dependency it would take five times the room. Gives the file that went in.
@@ -14,7 +17,7 @@ export async function writeCompiler(folder: string): Promise<string[]> {
     platform: "node",
     // The compiler asks for this only to debug itself.
     external: ["source-map-support"],
-    output: { file: join(folder, "typescript.cjs"), format: "cjs", minify: true },
+    output: { file: join(folder, "typescript.cjs"), format: "cjs", minify: true, postBanner: NOTICE },
   });
   const lib = dirname(input);
   for (const name of readdirSync(lib)) {
