@@ -1,6 +1,7 @@
 // `key=value` arguments, as an operation's input.
 import type { Contract, Operation } from "../../runtime/client/contract.js";
 import { asList, asObject, isObject, type JsonSchema, type SchemaObject, tryJson } from "../../runtime/core/json.js";
+import { MAX_DEPTH } from "../../runtime/core/limits.js";
 import { suggestion } from "../../runtime/core/options.js";
 import { oneLine } from "../../runtime/core/text.js";
 import { innerSchemas, namesType, partsOf } from "../../runtime/schema/parts.js";
@@ -70,5 +71,8 @@ export function pairsInput({ $defs }: Contract, operation: Operation | undefined
     return undefined;
   const stray = words[pairs.indexOf(undefined)];
   if (stray !== undefined) throw usageError(`"${oneLine(stray, 80)}" is not key=value. Quote a value that has spaces.`);
+  if (pairs.some((pair) => (pair as Pair)[0].split(".").length > MAX_DEPTH)) {
+    throw usageError(`A key is nested more than ${MAX_DEPTH} levels deep.`);
+  }
   return readObject(pairs as Pair[], parts, root);
 }
