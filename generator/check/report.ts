@@ -1,7 +1,7 @@
 import { oneLine } from "../../runtime/core/text.js";
 import { isBreaking } from "../diff/change.js";
 import { show } from "../diff/messages.js";
-import { count, type Line } from "../terminal/style.js";
+import { count, type Line, revealed, section } from "../terminal/style.js";
 import type { Review, ReviewedChange } from "./review.js";
 
 const WIDTH = 116;
@@ -72,10 +72,6 @@ function safeLines(changes: ReviewedChange[]): Line[] {
   return [...singleLines, ...shared.flatMap(sharedLines)];
 }
 
-function section(title: Line, lines: Line[]): Line[] {
-  return lines.length > 0 ? ["", title, ...lines] : [];
-}
-
 /** The user's calls that the changes affect, in the order of their files. */
 function callLines(changes: ReviewedChange[]): Line[] {
   const calls = changes.flatMap((change) =>
@@ -121,8 +117,6 @@ export function reviewLines({ snapshot, changes, error }: Review): Line[] {
 /** How much of what stayed is shown on either side of what changed. */
 const CONTEXT = 40;
 const LONGEST = 2000;
-// A model reads these, and a person would not see them. U+FE0F is part of many ordinary emoji.
-const UNSEEN = /(?!\t|\n|\ufe0f)[\p{Cc}\p{Cf}\p{Co}\p{Default_Ignorable_Code_Point}]/gu;
 
 function excerpt(text: string, start: number, end: number): string {
   const from = start > CONTEXT ? text.lastIndexOf(" ", start - CONTEXT) + 1 : 0;
@@ -130,9 +124,7 @@ function excerpt(text: string, start: number, end: number): string {
   const to = space < 0 ? text.length : space;
   // Text with no spaces has no word to cut at, and the change must not be pushed out of sight.
   const first = Math.max(from, start - 2 * CONTEXT);
-  const part = text
-    .slice(first, Math.min(to, first + 4 * LONGEST))
-    .replace(UNSEEN, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  const part = revealed(text.slice(first, Math.min(to, first + 4 * LONGEST)));
   const line = oneLine(part, LONGEST);
   const isCut = line.length > LONGEST || to > first + 4 * LONGEST;
   const shown = first > 0 ? `…${line}` : line;

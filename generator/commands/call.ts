@@ -17,7 +17,7 @@ import { pairsInput } from "../terminal/pairs.js";
 import type { Questions } from "../terminal/questions.js";
 import { Spinner } from "../terminal/spinner.js";
 import { type CommandLine, defineCommand, type Values } from "./command.js";
-import { readOptions } from "./options.js";
+import { readOptions, refuseEmpty } from "./options.js";
 import { openNamedPeer, PEER_OPTIONS, splitSource } from "./peer.js";
 
 const OPTIONS = {
@@ -127,9 +127,7 @@ async function run(line: CommandLine<typeof OPTIONS>): Promise<number> {
   const [source, [name, ...words]] = splitSource(line);
   if (!name) throw usageError("Name the operation to call. `toolnexus-gen list <source>` shows them.");
   if (words.length > 0 && flags.input !== undefined) throw usageError("Give text or --input, not both.");
-  for (const flag of ["url", "task", "context", "save"] as const) {
-    if (flags[flag] === "") throw usageError(`--${flag} is empty. If it is a variable, check that it is set.`);
-  }
+  refuseEmpty(flags, ["url", "task", "context", "save"]);
   const json = flags.input === undefined ? undefined : await readJsonInput(flags.input);
   const typed = words.length === 0 ? undefined : words.join(" ");
   const text = typed === "-" ? await readStdin() : typed;

@@ -10,7 +10,7 @@ import { usageError, warn } from "../terminal/output.js";
 import { Spinner } from "../terminal/spinner.js";
 import { count, type Line, show } from "../terminal/style.js";
 import { defineCommand } from "./command.js";
-import { PROJECT_OPTIONS, readOptions, SOURCE_OPTIONS } from "./options.js";
+import { PROJECT_OPTIONS, readOptions, refuseEmpty, SOURCE_OPTIONS } from "./options.js";
 
 const fs = process.getBuiltinModule("node:fs");
 
@@ -71,7 +71,7 @@ export const command = defineCommand({
   },
   async run({ values, positionals }) {
     const { url, offline, used, json } = values;
-    if (url === "") throw usageError("--url is empty. If it is a variable, check that it is set.");
+    refuseEmpty(values, ["url"]);
     if (url !== undefined && offline) throw usageError("Give --url or --offline, not both.");
     const options = { ...readOptions(values), url };
     const project = await openProject(values);

@@ -5,6 +5,7 @@ import { login } from "../../runtime/protocols/login/login.js";
 import { openBrowser } from "../terminal/browser.js";
 import { runSecrets, say, usageError } from "../terminal/output.js";
 import { defineCommand } from "./command.js";
+import { readPort } from "./options.js";
 
 /** The one URL that `login` and `logout` take. */
 export function peerUrl(positionals: string[], name: string): URL {
@@ -28,8 +29,7 @@ export const command = defineCommand({
   },
   async run({ values, positionals }) {
     const url = peerUrl(positionals, "login");
-    const port = Number(values.port ?? 0);
-    if (!Number.isInteger(port) || port < 0 || port > 65535) throw usageError("--port takes a port number.");
+    const port = readPort(values.port);
     if (values.device && values["client-credentials"])
       throw usageError("Give --device or --client-credentials, not both.");
     await login(url, {

@@ -6,7 +6,7 @@ import { openSource } from "../peers.js";
 import { openProject } from "../project.js";
 import { note, say, usageError, warn } from "../terminal/output.js";
 import { defineCommand } from "./command.js";
-import { PROJECT_OPTIONS, readOptions, SOURCE_OPTIONS } from "./options.js";
+import { PROJECT_OPTIONS, readOptions, readPort, SOURCE_OPTIONS } from "./options.js";
 
 export const command = defineCommand({
   usage: ["mock <source> [--port N]", "mock [--port N] -- <command> [args...]"],
@@ -24,15 +24,14 @@ export const command = defineCommand({
     const sources = rest.length > 0 ? [...positionals, rest] : positionals;
     const [source] = sources;
     if (source === undefined || sources.length > 1) throw usageError("mock takes one source.");
-    const { port = "0", cors } = values;
-    if (!/^\d+$/.test(port) || Number(port) > 65_535) throw usageError("--port takes a number from 0 to 65535.");
+    const port = readPort(values.port);
 
     const { contract, connection, warnings } = await openSource(await openProject(values), source, readOptions(values));
     await connection?.close();
     for (const warning of warnings) warn(warning);
     // Inputs may hold secrets, so only the method is shown.
     const responder = new Responder(contract, {}, ({ method }) => note(`${oneLine(method)}()`));
-    const server = await listen(responder, { port: Number(port), cors });
+    const server = await listen(responder, { port, cors: values.cors });
     const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
     say(server.url);
     note(`Mocking ${contract.name}. Pass the address above as a client's "url". Stop with Ctrl+C.`);

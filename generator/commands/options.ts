@@ -27,6 +27,18 @@ function parseHeader(text: string): [string, string] {
   return [name, value.trim()];
 }
 
+/** Throws where one of `flags` was given no text, as happens with a shell variable that is not set. */
+export function refuseEmpty<Flags>(values: Flags, flags: readonly (keyof Flags & string)[]): void {
+  const empty = flags.find((flag) => values[flag] === "");
+  if (empty) throw usageError(`--${empty} is empty. If it is a variable, check that it is set.`);
+}
+
+/** The value of `--port`. 0 stands for a free one. */
+export function readPort(text = "0"): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw usageError("--port takes a number from 0 to 65535.");
+  return Number(text);
+}
+
 /** Checks the values of `SOURCE_OPTIONS`. */
 export function readOptions(values: Values<typeof SOURCE_OPTIONS>): ReadOptions {
   const timeout = values.timeout === undefined ? undefined : Number(values.timeout);

@@ -13,7 +13,7 @@ import { runSecrets, sayJson, usageError } from "../terminal/output.js";
 import { count, type Line, show } from "../terminal/style.js";
 import { detailLines, inboxLines, itemLines, listLines, readDuration, taskLine } from "../terminal/tasks.js";
 import { defineCommand, type FlagTable, type Values } from "./command.js";
-import { readOptions, SOURCE_OPTIONS } from "./options.js";
+import { readOptions, refuseEmpty, SOURCE_OPTIONS } from "./options.js";
 
 const URL_VARIABLE = "TOOLNEXUS_OPERATOR_URL";
 const TOKEN_VARIABLE = "TOOLNEXUS_OPERATOR_TOKEN";
@@ -177,6 +177,10 @@ const ACTIONS: Record<string, Action> = {
 function connect(flags: Flags): OperatorClient {
   const { headers, timeout } = readOptions(flags);
   const server = withScheme(flags.url ?? (process.env[URL_VARIABLE] || "127.0.0.1:8080"));
+  if (!/^(https?:\/\/|\$\{)/i.test(server)) {
+    const from = flags.url === undefined ? URL_VARIABLE : "--url";
+    throw usageError(`${from} must start with https:// or http://.`);
+  }
   const url = `${server.replace(/(\/operator(\/api)?)?\/*$/, "")}/operator/api`;
   const token = process.env[TOKEN_VARIABLE]?.trim();
   if (token) runSecrets.add(token);
@@ -205,7 +209,11 @@ export const command = defineCommand({
   options: OPTIONS,
   async run({ values, positionals: [name = "list", ...words] }) {
     const action = Object.hasOwn(ACTIONS, name) ? ACTIONS[name] : undefined;
-    if (!action) throw usageError(`tasks cannot "${oneLine(name, 40)}".${suggestion(name, Object.keys(ACTIONS))}`);
+    if (!action) {
+      const names = Object.keys(ACTIONS);
+      const hint = suggestion(name, names) || ` The actions are: ${names.join(", ")}.`;
+      throw usageError(`tasks has no action "${oneLine(name, 40)}".${hint}`);
+    }
     const foreign = Object.keys(values).find(
       (flag) => flag in OPTIONS && !(flag in SERVER_OPTIONS) && !action.flags.some((own) => own === flag),
     );
@@ -213,11 +221,14 @@ export const command = defineCommand({
     const [fewest, most] = action.words;
     if (words.length < fewest) throw usageError(`tasks ${name} needs a task's id.`);
     if (words.length > most) throw usageError(`tasks ${name} does not take "${oneLine(words[most] ?? "", 40)}".`);
+    if (words[0] === "") throw usageError("The task's id is empty. If it is a variable, check that it is set.");
+    refuseEmpty(values, ["url", "caller", "context", "skill"]);
     const api = connect(values);
     try {
       const [reply, lines] = await action.run(api, values, words[0] ?? "", words[1]);
       if (values.json) sayJson(reply);
-      else show(lines);
+      // A caller must not be able to hide a part of what is approved.
+      else show(lines, { verbatim: true });
       return 0;
     } catch (error) {
       throw explained(error);

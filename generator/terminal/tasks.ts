@@ -3,7 +3,7 @@
 import { stringifyJson } from "../../runtime/core/json.js";
 import { oneLine, printable } from "../../runtime/core/text.js";
 import type * as api from "../../runtime/server/operator/generated/operator.js";
-import { count, type Line } from "./style.js";
+import { count, type Line, revealed, section } from "./style.js";
 
 const MAX_BLOCK_LENGTH = 2000;
 const UNITS = [
@@ -46,15 +46,18 @@ function block(text: string, max = MAX_BLOCK_LENGTH): Line[] {
   return [...lines.map((line) => `    │ ${line}`), ...more];
 }
 
+/** Data as JSON, with nothing in it that cannot be seen. */
+const dataText = (data: unknown) => (data === undefined ? "" : revealed(stringifyJson(data)));
+
 const partText = ({ text, data, url, filename = "a file", bytes }: api.ShownPart) =>
-  text ?? (data === undefined ? `[${filename}: ${url ?? count(bytes ?? 0, "byte")}]` : stringifyJson(data));
+  text ?? (data === undefined ? `[${filename}: ${url ?? count(bytes ?? 0, "byte")}]` : dataText(data));
 
 const partLines = (parts: api.ShownPart[]) => block(parts.map(partText).join("\n"));
 
 const stateOf = ({ state, waitingFor }: api.TaskSummary) =>
   waitingFor && state === "working" ? `${state} (${waitingFor})` : state;
 
-const more = (shown: number, total: number, noun: string, cursor: string | undefined): Line => [
+const pageLine = (shown: number, total: number, noun: string, cursor: string | undefined): Line => [
   "dim",
   `${shown} of ${count(total, noun)}.${cursor ? ` For the next page: --cursor ${oneLine(cursor)}` : ""}`,
 ];
@@ -74,7 +77,7 @@ export function listLines({ tasks, total, nextCursor }: api.TaskList): Line[] {
     task.preview,
   ]);
   const head = ["ID", "STATE", "AGE", "CALLER", "SKILL", "REQUEST"];
-  return [...table(head, rows), more(tasks.length, total, "task", nextCursor)];
+  return [...table(head, rows), pageLine(tasks.length, total, "task", nextCursor)];
 }
 
 /** A page of the inbox, and the calls that wait outside any task. */
@@ -82,10 +85,10 @@ export function inboxLines({ items, total, nextCursor }: api.Inbox, calls: api.W
   const all = [...calls.map((call) => ({ ...call, taskId: call.id })), ...items];
   if (all.length === 0) return ["Nothing waits."];
   const rows = all.map(({ taskId, kind, since, caller, tool, args, prompt }) => {
-    return [taskId, kind, age(since), caller, kind === "approval" ? `${tool} ${stringifyJson(args)}` : prompt];
+    return [taskId, kind, age(since), caller, kind === "approval" ? `${tool} ${dataText(args)}` : prompt];
   });
   const tasks = new Set(items.map(({ taskId }) => taskId)).size;
-  return [...table(["ID", "KIND", "AGE", "CALLER", "WAITS FOR"], rows), more(tasks, total, "task", nextCursor)];
+  return [...table(["ID", "KIND", "AGE", "CALLER", "WAITS FOR"], rows), pageLine(tasks, total, "task", nextCursor)];
 }
 
 function entryLines(entry: api.TimelineEntry): Line[] {
@@ -96,17 +99,17 @@ function entryLines(entry: api.TimelineEntry): Line[] {
   if (entry.type === "action") {
     const { action, by, byCaller, tool, args, answer, reason } = entry;
     const what = [action, tool, "by", byCaller && "the caller", by].filter(Boolean).join(" ");
-    return [["yellow", head(what)], ...block(stringifyJson(args ?? answer) ?? ""), ...block(reason ?? "")];
+    return [["yellow", head(what)], ...block(dataText(args ?? answer)), ...block(reason ?? "")];
   }
   const cost = [entry.ms !== undefined && `${entry.ms} ms`, entry.usage && count(entry.usage.totalTokens, "token")];
   if (entry.type === "model") return [head("model", entry.model, ...cost), ...block(entry.text)];
   const { name, status, edited, args, output = "" } = entry;
-  return [head(`tool ${name}`, status, edited && "edited", ...cost), ...block(stringifyJson(args)), ...block(output)];
+  return [head(`tool ${name}`, status, edited && "edited", ...cost), ...block(dataText(args)), ...block(output)];
 }
 
 /** What is approved must be seen whole. */
 export function itemLines({ id, kind, tool, args, prompt, url }: api.InboxItem | api.WaitingCall): Line[] {
-  const shown = kind === "approval" ? stringifyJson(args) : [prompt, url].filter(Boolean).join("\n");
+  const shown = kind === "approval" ? dataText(args) : [prompt, url].filter(Boolean).join("\n");
   return [`  ${oneLine([kind, tool, `(--item ${id})`].filter(Boolean).join(" "))}`, ...block(shown, shown.length)];
 }
 
@@ -125,15 +128,14 @@ export function detailLines(task: api.TaskDetail): Line[] {
     error: task.error?.message,
     retry: task.retry === "unsafe" ? "may repeat an effect, and needs --force" : task.retry,
   }).flatMap(([name, value]) => (value ? `${name.padEnd(8)} ${oneLine(value)}` : []));
-  const section = (title: string, lines: Line[]): Line[] => (lines.length > 0 ? ["", ["bold", title], ...lines] : []);
   const artifacts = task.artifacts.flatMap((one) => [
     `  ${oneLine(one.name ?? one.artifactId)}`,
     ...partLines(one.parts),
   ]);
   return [
     ...facts,
-    ...section("Timeline", task.timeline.flatMap(entryLines)),
-    ...section("Artifacts", artifacts),
-    ...section("Waits for", task.pending.flatMap(itemLines)),
+    ...section(["bold", "Timeline"], task.timeline.flatMap(entryLines)),
+    ...section(["bold", "Artifacts"], artifacts),
+    ...section(["bold", "Waits for"], task.pending.flatMap(itemLines)),
   ];
 }

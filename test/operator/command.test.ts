@@ -45,3 +45,25 @@ it("a caller's text stays text, and a refusal says what to do", async () => {
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining("Set TOOLNEXUS_OPERATOR_TOKEN") });
   expect(misuse).toMatchObject({ code: 2, stderr: expect.stringContaining("takes no --force") });
 });
+
+it("shows all of what is to be approved, whatever characters it has", async () => {
+  const { tasks, send } = await setUp();
+  const { id } = await send("ann", "chat", "refund A7;B8…\u202e\u200b", "approval");
+  for (const { stdout } of await Promise.all([tasks("show", id), tasks("inbox")])) {
+    expect(stdout.split("\n").slice(-3).join()).toContain('{"order":"A7;B8…\\u{202e}\\u{200b}","cents":500}');
+  }
+});
+
+it("takes an empty id, filter or address for a variable that is not set, and deletes nothing", async () => {
+  const { tasks, send, server } = await setUp();
+  await send("ann", "chat", "hi");
+  const lines = [
+    ["delete", "", "--caller", "ann"],
+    ["delete", "--caller", "ann", "--context", ""],
+    ["--url", ""],
+  ];
+  for (const result of await Promise.all(lines.map((line) => tasks(...line)))) {
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("is empty") });
+  }
+  expect((await server.tasks.list()).total).toBe(1);
+});
