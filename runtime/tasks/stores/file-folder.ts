@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readFile, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { ToolnexusError } from "../../core/errors.js";
 import { syncFolder, writeAtomic } from "../../core/files.js";
 import { stringifyJson } from "../../core/json.js";
@@ -40,7 +40,7 @@ export class TaskFolder {
 
   /** Takes the folder for a server, since two on one folder would each run its tasks. */
   async lock(log: Log, onLost: () => void): Promise<void> {
-    await mkdir(this.#dir, { recursive: true, mode: 0o700 });
+    await this.#make();
     const advice = "Stop that one first, or use Redis to share tasks between processes.";
     const inUse = () =>
       new ToolnexusError("store", `Another server is using the task store in ${this.#dir}. ${advice}`);
@@ -69,10 +69,13 @@ export class TaskFolder {
 
   /** The latest revision of each task, oldest first. What a crash has left is cleared away. */
   async scan(): Promise<IndexEntry<TaskFile>[]> {
-    await mkdir(this.#dir, { recursive: true, mode: 0o700 });
+    await this.#make();
     const { entries, leftovers, segments, damaged } = await scanFolder(this.#dir);
     await this.#writer?.adopt(segments);
-    for (const file of leftovers) this.discard(file);
+    for (const file of this.#lock?.isHeld() ? leftovers : []) {
+      if (file.record) this.#drop(file.record);
+      else await this.remove(file);
+    }
     for (const record of damaged) await this.#setRecordAside(record);
     return entries;
   }
@@ -119,21 +122,33 @@ export class TaskFolder {
     else await rm(this.pathOf(file), { force: true }).catch(() => {});
   }
 
-  /** Removes it in the background, one file at a time, so that a backlog of old tasks holds nothing up. */
+  /**
+   * Removes a task's last revision in the background. The removal of the one before must be on the disk first, or a
+   * power cut could bring that back, and a task that has ended would run again.
+   */
   discard(file: TaskFile): void {
-    if (!this.#lock) return;
-    if (file.record) this.#drop(file.record);
-    else this.#deleting = this.#deleting.then(() => (this.#lock?.isHeld() ? this.remove(file) : undefined));
+    const writer = this.#writer;
+    writer?.afterTidy(() => {
+      if (file.record) {
+        file.record.drop();
+        writer.changed(file.record.segment);
+      } else {
+        // One file at a time, so that a backlog of old tasks holds nothing up.
+        this.#deleting = this.#deleting.then(() => (this.#lock?.isHeld() ? this.remove(file) : undefined));
+      }
+    });
   }
 
   /** Resolves once neither `file` nor anything that was discarded is on the disk, and rejects where that fails. */
   async purge(file: TaskFile | undefined): Promise<void> {
-    this.checkLock();
-    // Earlier revisions go first, or a crash could bring one back.
+    const sync = () => this.#writer?.tidy() ?? file?.record?.segment.sync() ?? syncFolder(this.#dir);
+    // Earlier revisions go first, as for `discard`.
+    await sync();
     await this.#deleting;
+    this.checkLock();
     if (file?.record) this.#erase(file.record);
     else if (file) await rm(this.pathOf(file), { force: true });
-    await (this.#writer?.tidy() ?? file?.record?.segment.sync() ?? syncFolder(this.#dir));
+    await sync();
   }
 
   /** Moves what is damaged out of the way, and reports it. */
@@ -170,6 +185,12 @@ export class TaskFolder {
     } catch {
       // The writer tries again, and reports it.
     }
+  }
+
+  async #make(): Promise<void> {
+    const made = await mkdir(this.#dir, { recursive: true, mode: 0o700 });
+    // A user may be allowed to add to a folder and not to open it.
+    if (made) await syncFolder(dirname(made)).catch(() => {});
   }
 
   /** Not before the first write, so that a folder on a full disk can be opened. */

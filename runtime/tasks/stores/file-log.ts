@@ -40,10 +40,13 @@ export class LogWriter {
   readonly #log: Log;
   readonly #waiting: Append[] = [];
   #untidy = new Set<Segment>();
+  readonly #afterTidy: (() => void)[] = [];
   #head: Head | undefined;
   #lastNumber = 0;
   #committing: Promise<void> | undefined;
   #tidying: Promise<unknown> = Promise.resolve();
+  /** The pass that has yet to begin, which all who ask meanwhile share. */
+  #nextTidy: Promise<void> | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #closing = false;
 
@@ -56,10 +59,11 @@ export class LogWriter {
 
   /** Takes over the segments of earlier servers, oldest first. None is appended to, so a torn end harms no later line. */
   async adopt(segments: Segment[]): Promise<void> {
-    for (const segment of segments) if (isSparse(segment)) this.#untidy.add(segment);
+    // The first pass syncs them all, since a server that was killed may not have synced what it erased.
+    for (const segment of segments) this.#untidy.add(segment);
     const last = segments.at(-1);
     this.#lastNumber = segmentNumber(basename(last?.path ?? ""));
-    // A server that was killed may not have synced its last lines, and what they replace is about to be erased.
+    // Nor its last lines, and what they replace is about to be erased.
     await last?.sync();
   }
 
@@ -74,19 +78,23 @@ export class LogWriter {
   /** Has a segment tidied soon: its stale lines erased, its changes synced, and its room given back. */
   changed(segment: Segment): void {
     this.#untidy.add(segment);
-    if (this.#timer || this.#closing) return;
-    this.#timer = setTimeout(async () => {
-      await this.tidy().catch((error) => this.#log.fault("The task store could not be tidied", error));
-      this.#timer = undefined;
-      for (const next of this.#untidy) return this.changed(next);
-    }, TIDY_MS).unref();
+    this.#tidySoon();
   }
 
-  /** Resolves once no line that is stale by now is on the disk. */
+  /** Calls `next` soon, once no line that is stale by now, and no file that has been removed, is on the disk. */
+  afterTidy(next: () => void): void {
+    this.#afterTidy.push(next);
+    this.#tidySoon();
+  }
+
+  /** Resolves once the same holds, and does not wait for more changes to gather. */
   tidy(): Promise<void> {
-    const pass = this.#tidying.then(() => this.#tidyAll());
-    this.#tidying = pass.catch(() => {});
-    return pass;
+    this.#nextTidy ??= this.#tidying.then(() => {
+      this.#nextTidy = undefined;
+      return this.#tidyAll();
+    });
+    this.#tidying = this.#nextTidy.catch(() => {});
+    return this.#nextTidy;
   }
 
   async close(): Promise<void> {
@@ -96,7 +104,17 @@ export class LogWriter {
     await this.#committing;
     await this.#seal();
     // What is left is found again at the next start.
-    await this.tidy().catch(() => {});
+    do await this.tidy().catch(() => this.#untidy.clear());
+    while (this.#untidy.size > 0);
+  }
+
+  #tidySoon(): void {
+    if (this.#timer || this.#closing) return;
+    this.#timer = setTimeout(async () => {
+      await this.tidy().catch((error) => this.#log.fault("The task store could not be tidied", error));
+      this.#timer = undefined;
+      if (this.#untidy.size > 0 || this.#afterTidy.length > 0) this.#tidySoon();
+    }, TIDY_MS).unref();
   }
 
   async #commitAll(): Promise<void> {
@@ -161,6 +179,7 @@ export class LogWriter {
   async #tidyAll(): Promise<void> {
     const segments = [...this.#untidy];
     this.#untidy = new Set();
+    const waiting = this.#afterTidy.splice(0);
     const errors: unknown[] = [];
     const queue = segments.values();
     const work = async () => {
@@ -172,7 +191,9 @@ export class LogWriter {
       }
     };
     await Promise.all(Array.from({ length: TIDY_AT_ONCE }, work));
-    await syncFolder(this.#dir);
+    await syncFolder(this.#dir).catch((error) => errors.push(error));
+    // Even after an error, since on a full disk what they remove makes the room.
+    for (const next of waiting) next();
     if (errors.length > 0) throw errors[0];
   }
 

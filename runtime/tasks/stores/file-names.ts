@@ -9,6 +9,7 @@ import { entryOf, type IndexEntry } from "./task-index.js";
 /** The file of one revision of a task, or its record in the log. */
 export interface TaskFile {
   name: string;
+  /** Grows with each save, even where the task's own `revision` does not. */
   revision: number;
   /** Its size, or 0 where its name does not say. */
   bytes: number;
@@ -43,13 +44,14 @@ export function fileId(id: string): string {
   return /^[a-z0-9][a-z0-9-]{7,63}$/.test(id) ? id : `_${digest(id)}`;
 }
 
-/** The index entry for a task that is about to be written. */
-export function fileEntry(task: StoredTask, bytes: number): IndexEntry<TaskFile> {
+/** The index entry for a task that is about to be written, in the place of `old`. */
+export function fileEntry(task: StoredTask, bytes: number, old?: TaskFile): IndexEntry<TaskFile> {
   const { id, at, state, owner, contextId = "", messageId, skill } = entryOf(task, undefined);
   const keys = digest(owner) + digest(contextId) + digest(messageId);
   const push = task.push?.notices.length ? UNNOTIFIED : "";
   const marks = (skill === undefined ? "" : `.s${skillDigest(skill)}`) + push + (task.undelivered ? DUE : "");
-  const entry = readName(`${fileId(id)}.${task.revision ?? 0}.${state}.${at}.${keys}.${bytes}${marks}.json`);
+  const revision = Math.max(task.revision ?? 0, old ? old.revision + 1 : 0);
+  const entry = readName(`${fileId(id)}.${revision}.${state}.${at}.${keys}.${bytes}${marks}.json`);
   if (!entry) throw new TypeError(`A task cannot be stored with the state "${state}".`);
   return entry;
 }

@@ -115,31 +115,22 @@ export class FileTaskStore implements TaskStore {
   async save(task: StoredTask): Promise<void> {
     // As bytes, it waits for the disk outside the heap.
     const bytes = Buffer.from(stringifyJson(task));
-    const entry = fileEntry(task, bytes.length);
-    // Each save removes the one before, so two of one task must not overlap.
-    const leave = await this.#saves.enter(entry.id);
-    try {
-      await this.#current();
+    await this.#exclusive(task.id, async (_, old) => {
+      const entry = fileEntry(task, bytes.length, old?.body);
       await this.#folder.write(entry.body, bytes);
-      const old = (await this.#current()).put(entry, bytes.length)?.body;
-      if (old && (old.record || entry.body.record || old.name !== entry.body.name)) await this.#folder.remove(old);
+      // Before the new one is in the index, from where it could be evicted.
+      if (old) await this.#folder.remove(old.body);
+      (await this.#current()).put(entry, bytes.length);
       await this.#current();
-    } finally {
-      leave();
-    }
+    });
   }
 
   /** Resolves once no revision of the task is left on the disk. */
-  async delete(id: string): Promise<void> {
-    const leave = await this.#saves.enter(fileId(id));
-    try {
-      const index = await this.#current();
-      const entry = index.get(fileId(id));
+  delete(id: string): Promise<void> {
+    return this.#exclusive(id, async (index, entry) => {
       await this.#folder.purge(entry?.body);
       if (entry && index.get(entry.id) === entry) index.delete(entry);
-    } finally {
-      leave();
-    }
+    });
   }
 
   async list(owner: string, query: StoreQuery): Promise<TaskMatches> {
@@ -196,15 +187,25 @@ export class FileTaskStore implements TaskStore {
     return (await this.#current()).idsOf(({ body }) => body.name.includes(UNNOTIFIED));
   }
 
-  async markDelivered(id: string): Promise<void> {
-    const leave = await this.#saves.enter(fileId(id));
-    try {
-      const index = await this.#current();
-      const entry = index.get(fileId(id));
+  markDelivered(id: string): Promise<void> {
+    return this.#exclusive(id, async (index, entry) => {
       if (!entry?.undelivered) return;
       const body = await this.#folder.markDelivered(entry.body);
       index.put({ ...entry, undelivered: false, body }, body.bytes);
       await this.#current();
+    });
+  }
+
+  /** Changes a task, given its entry. Each save removes the one before, so two changes of one task must not overlap. */
+  async #exclusive(
+    id: string,
+    change: (index: TaskIndex<TaskFile>, entry: IndexEntry<TaskFile> | undefined) => Promise<void>,
+  ): Promise<void> {
+    const key = fileId(id);
+    const leave = await this.#saves.enter(key);
+    try {
+      const index = await this.#current();
+      await change(index, index.get(key));
     } finally {
       leave();
     }
@@ -242,7 +243,7 @@ export class FileTaskStore implements TaskStore {
       if (!entry.undelivered) delete task.undelivered;
       return task;
     }
-    // A file that is being renamed is gone before the index knows.
+    // A revision that is being replaced or renamed is gone before the index knows.
     (await this.#saves.enter(entry.id))();
     const index = await this.#current();
     const now = index.get(entry.id);
