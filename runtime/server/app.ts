@@ -66,17 +66,10 @@ export class HttpApp {
     const { a2a, mcp, routes, onCall } = settings;
     const waiting = settings.operator && new WaitingCalls();
     this.waiting = waiting;
-    // The agent comes last, since it opens a store, which a later error would leave open.
     const own = routes && userRoutes(routes);
-    const hides = a2a && mcp && mcp.tools === undefined && (a2a.tools ?? a2a.skills) !== undefined;
-    this.#mcp =
-      mcp &&
-      openMcp(
-        hides ? agentView(toolkit, a2a) : toolkit,
-        { ...mcp, onCall, waiting },
-        settings.report,
-        settings.client?.config().options.hooks,
-      );
+    const hooks = settings.client?.config().options.hooks;
+    this.#mcp = mcp && openMcp(mcpView(toolkit, settings), { ...mcp, onCall, waiting }, settings.report, hooks);
+    // The agent comes after those, since it opens a store, which an error in their options would leave open.
     const agent = a2a && openAgent(toolkit, a2a, settings, bodies);
     this.#tasks = agent?.service;
     this.#taskControls = taskControls({ toolkit, settings, service: this.#tasks });
@@ -193,6 +186,11 @@ export class HttpApp {
     for (const response of this.#open) response.destroy();
     for (const result of stopped) if (result.status === "rejected") throw result.reason;
   }
+}
+
+/** What the agent hides, `/mcp` on the same server hides too, unless it names its own tools. */
+function mcpView(toolkit: ToolSet, { a2a, mcp }: ServerSettings): ToolSet {
+  return a2a && (a2a.tools ?? a2a.skills) && !mcp?.tools ? agentView(toolkit, a2a) : toolkit;
 }
 
 function mcpRoute(mcp: McpTransports, bodies: BodyReader): RouteMatcher {

@@ -5,11 +5,11 @@ import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { HttpApp } from "./app.js";
 import type { Mount } from "./http/exchange.js";
 import { fetchThrough } from "./http/fetch-adapter.js";
-import { cleanPath, isUnder } from "./http/routes.js";
+import { cleanPath, isUnder, withoutQuery } from "./http/routes.js";
 import type { FastifyLike, HandlerOptions, ServeHandler } from "./options.js";
 import { readSettings } from "./settings.js";
 
-const pathOf = (url: string) => cleanPath(url.split("?", 1)[0] as string);
+const pathOf = (url: string) => cleanPath(withoutQuery(url));
 
 /** The start of the path that a framework has taken off a URL. */
 function strippedPrefix(whole: string, rest: string): string {
@@ -27,7 +27,7 @@ function mountOf(url: string, base: string, arrived: (IncomingMessage & { origin
   return {
     prefix: stripped + left,
     url: url.slice(left.length),
-    outside: left !== "" && !isUnder(url.split("?", 1)[0] as string, left),
+    outside: left !== "" && !isUnder(withoutQuery(url), left),
     localAddress: arrived?.socket?.localAddress,
     secure: asObject(arrived?.socket).encrypted === true,
   };

@@ -8,7 +8,7 @@ import { HttpApp } from "./app.js";
 import { authNeeded } from "./auth/authenticate.js";
 import { isLoopback, parseAddr, urlHost } from "./http/address.js";
 import type { Mount } from "./http/exchange.js";
-import { isUnder } from "./http/routes.js";
+import { isUnder, withoutQuery } from "./http/routes.js";
 import type { ServeHandle, ServeOptions, ServerControls } from "./options.js";
 import { readSettings, type ServerSettings } from "./settings.js";
 
@@ -67,7 +67,7 @@ function attach(app: HttpApp, listener: Server, { addr, headers, link, only }: L
     const { url = "/" } = request;
     const localAddress = isLoopback(host) ? bound.address : request.socket.localAddress;
     for (const name in headers) response.setHeader(name, headers[name] as string);
-    const outside = only !== undefined && !isUnder(url.split("?", 1)[0] as string, only);
+    const outside = only !== undefined && !isUnder(withoutQuery(url), only);
     app.handle(request, response, { prefix: "", url, outside, localAddress, secure: false, link });
   });
   return `http://${urlHost(host)}:${bound.port}`;

@@ -35,6 +35,8 @@ export interface ServerSettings
   /** Set exactly where `auth` is a function. */
   security: ServedSecurity | undefined;
   url: URL | undefined;
+  /** An option says that others reach the server by another address, so even a request on loopback may be theirs. */
+  isProxied: boolean;
   /** The host names that the other options imply. */
   ownHosts: string[];
   allowedHosts: string[];
@@ -42,7 +44,7 @@ export interface ServerSettings
   maxBodyBytes: number;
   requestTimeout: number;
   drainTimeout: number;
-  /** @internal Hears of the server's tasks and refusals. */
+  /** Hears of the server's tasks and refusals. */
   meter: Meter;
   /** Tells the operator of a failure. It never throws. */
   report(error: unknown): void;
@@ -156,6 +158,7 @@ export function readSettings(
   const agentUrl = a2a?.url === undefined ? undefined : new URL(a2a.url);
   const url = options.url === undefined ? agentUrl : publicUrl(options.url, '"url"');
   const operator = operatorOptions(given.operator, config.serve?.operator, auth);
+  const isProxied = Boolean(url || options.trustProxy || options.allowedHosts?.length);
   return {
     ...options,
     a2a,
@@ -164,9 +167,10 @@ export function readSettings(
     mcp: (given.mcp ?? config.mcpServer) ? { ...config.mcpServer, ...defined(given.mcp || {}) } : undefined,
     auth,
     operator,
-    metrics: metricsOptions(given.metrics, config.serve?.metrics, operator, Boolean(auth || url || options.trustProxy)),
+    metrics: metricsOptions(given.metrics, config.serve?.metrics, operator, Boolean(auth) || isProxied),
     security: auth ? (options.security ?? auth.security ?? { type: "bearer" }) : undefined,
     url,
+    isProxied,
     ownHosts: [url, agentUrl].flatMap((address) => address?.hostname ?? []),
     allowedHosts: (options.allowedHosts ?? []).map(hostPattern),
     cors: new Set(options.cors?.map(origin)),

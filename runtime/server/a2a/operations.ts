@@ -1,6 +1,3 @@
-import type { PushVerb } from "../../protocols/a2a/push-methods.js";
-import { type PushingAgent, performPush, readWebhook } from "./push.js";
-import type { ServedCards } from "./served-cards.js";
 // What A2A's requests do, whichever binding brought them.
 
 import { type JsonObject, stringifyJson } from "../../core/json.js";
@@ -10,14 +7,17 @@ import { endOfTurn } from "../../core/turn.js";
 import type { Dialect, Verb } from "../../protocols/a2a/dialects.js";
 import { encodeEvent, encodeTask } from "../../protocols/a2a/encode.js";
 import type { Message, Part, Task, TaskEvent } from "../../protocols/a2a/model.js";
+import type { PushVerb } from "../../protocols/a2a/push-methods.js";
 import type { TaskRequest } from "../../tasks/service.js";
 import type { BodyReader } from "../http/body.js";
 import { EventStream, type Heartbeat } from "../http/event-stream.js";
-import { explain, header, outgoing, type RoutedExchange, sendJson } from "../http/exchange.js";
+import { explain, header, isAnonymous, outgoing, type RoutedExchange, sendJson } from "../http/exchange.js";
 import { jsonBody } from "../http/json-body.js";
 import { HttpRefusal } from "../http/refusal.js";
 import type { A2AProfile } from "../options.js";
+import { type PushingAgent, performPush, readWebhook } from "./push.js";
 import { readList, readSend, readTaskRef } from "./requests.js";
+import type { ServedCards } from "./served-cards.js";
 
 /** A served agent. */
 export interface ServedAgent extends PushingAgent {
@@ -157,7 +157,7 @@ async function list({ service }: ServedAgent, { params, dialect }: A2ACall, requ
 export async function perform(agent: ServedAgent, exchange: RoutedExchange, call: A2ACall): Promise<void> {
   const { service } = agent;
   const { dialect, params } = call;
-  const anonymous = exchange.settings.auth === false;
+  const anonymous = isAnonymous(exchange);
   const { caller, scope, load } = exchange;
   const room = load.room(exchange, false);
   const request: TaskRequest = { caller, anonymous, scope, room, headers: exchange.request.headers };

@@ -1,13 +1,13 @@
-import type { PushTransport } from "../../tasks/push/outbox.js";
-import type { A2AProfile } from "../options.js";
 // The requests about push notification configs, in every dialect.
 
 import { asObject, field, isObject, type JsonObject } from "../../core/json.js";
 import { type Dialect, V1 } from "../../protocols/a2a/dialects.js";
 import { decodePushConfig, encodeTaskPushConfig, type PushVerb } from "../../protocols/a2a/push-methods.js";
+import type { PushTransport } from "../../tasks/push/outbox.js";
 import type { Webhook } from "../../tasks/push/webhook.js";
 import type { TaskRequest, TaskService } from "../../tasks/service.js";
 import { HttpRefusal } from "../http/refusal.js";
+import type { A2AProfile } from "../options.js";
 import { invalid, readTaskRef } from "./requests.js";
 import type { WebhookClient } from "./webhook-client.js";
 
@@ -61,8 +61,8 @@ export async function readWebhook(agent: PushingAgent, given: unknown, dialect: 
     throw invalid("url", "of a push notification config must be an http or https URL with no password");
   }
   // Credentials that cannot be sent must not be dropped unseen.
-  const isAsked = !isObject(wire.authentication ?? {}) || credentials || authentication;
-  if (isAsked && !SCHEME.test(authentication?.scheme ?? "")) {
+  const wantsAuthentication = !isObject(wire.authentication ?? {}) || credentials || authentication;
+  if (wantsAuthentication && !SCHEME.test(authentication?.scheme ?? "")) {
     throw invalid("authentication", 'must be an object with a scheme, such as "Bearer"');
   }
   for (const [name, value] of Object.entries({ token, credentials: authentication?.credentials })) {
@@ -97,6 +97,7 @@ export async function performPush(
     const configs = (await service.webhooks(taskId, request)).map(encode);
     return dialect === V1 ? { configs, nextPageToken: "" } : configs;
   }
+  // In 0.3, a get may name no config.
   const isAny = verb === "get" && dialect !== V1 && !configId;
   if (!isAny && (typeof configId !== "string" || configId === "")) {
     throw invalid(dialect === V1 ? "params.id" : "params.pushNotificationConfigId", "must be the id of a config");

@@ -63,7 +63,9 @@ export async function identify(exchange: RoutedExchange, auth: Authenticate, sec
 /** Gives the id of an operator or a scraper, who must not be taken for a caller, or throws a 401 or a 403. */
 export async function identifyStaff(exchange: RoutedExchange, auth: Authenticate): Promise<string> {
   const asked = { ...exchange };
-  await identify(asked, auth, auth.security?.type === "oauth2" || !auth.security ? { type: "bearer" } : auth.security);
+  const { security } = auth;
+  // An OAuth challenge would point to the metadata of the callers' sign-in.
+  await identify(asked, auth, security && security.type !== "oauth2" ? security : { type: "bearer" });
   return asked.caller?.id ?? "";
 }
 

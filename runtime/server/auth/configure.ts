@@ -48,7 +48,8 @@ export function metricsOptions(
   checkOptions(own, { auth: "any" }, '"metrics"');
   const configured = typeof block === "object" ? block.auth : undefined;
   const auth = own.auth ?? configuredAuth(configured, "serve.metrics.auth") ?? operator?.auth;
-  if (auth === undefined ? isPublic : auth !== false && typeof auth !== "function") {
+  const isSettled = auth === false || typeof auth === "function" || (auth === undefined && !isPublic);
+  if (!isSettled) {
     throw new ConfigError(
       "usage",
       '"metrics" needs to know who may scrape: give it an "auth" such as bearerAuth(), or false for anyone.',

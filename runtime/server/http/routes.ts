@@ -21,6 +21,9 @@ export function cleanPath(path: string): string {
   return `/${path.slice(start, end)}`;
 }
 
+/** A request's URL without its query. */
+export const withoutQuery = (url: string): string => url.split("?", 1)[0] as string;
+
 /** Whether `path` is `base` or below it. */
 export function isUnder(path: string, base: string): boolean {
   return path.startsWith(base) && (path.length === base.length || base === "/" || path[base.length] === "/");

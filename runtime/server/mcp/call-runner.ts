@@ -22,7 +22,7 @@ import {
   type ToolResult,
 } from "../../core/tool.js";
 import { isWanted, LOG_LEVELS } from "../../protocols/mcp/host.js";
-import { LOG_LEVEL_KEY, relayedMeta } from "../../protocols/mcp/revision.js";
+import { isModern, LOG_LEVEL_KEY, relayedMeta } from "../../protocols/mcp/revision.js";
 import { hasStarted } from "../../tools/checks.js";
 import type { RunCodeOptions } from "../../tools/code/options.js";
 import { isRunCode } from "../../tools/code/tool.js";
@@ -43,6 +43,13 @@ export interface McpToolCall {
   request: ServerContext["mcpReq"];
 }
 
+/** A question that a client of 2026-07-28 has been asked. */
+interface OpenQuestion {
+  pause: Pause;
+  fingerprint: string;
+  lent: InboundSession | undefined;
+}
+
 const MAX_OPEN_QUESTIONS = 10_000;
 /** A script's question holds its record. */
 const MAX_QUESTION_BYTES = 256 * MiB;
@@ -52,6 +59,8 @@ const MAX_QUESTIONS = 100;
 function failure(output: string, code = "failed"): ToolResult {
   return { output, isError: true, metadata: { code } };
 }
+
+const tooManyQuestions = ({ name }: Tool) => failure(`${name} asked ${MAX_QUESTIONS} questions in one call.`);
 
 /** What ties a question to its call: the caller, the tool and the arguments. */
 function fingerprint({ context, tool, args }: McpToolCall): string {
@@ -130,13 +139,11 @@ export class ToolCallRunner {
   readonly #hooks: McpService["hooks"];
   readonly #calls: ActiveCalls;
   readonly #waiting: McpService["waiting"];
-  readonly #openQuestions = new LruMap<string, { pause: Pause; fingerprint: string; lent: InboundSession | undefined }>(
-    {
-      maxCount: MAX_OPEN_QUESTIONS,
-      maxBytes: MAX_QUESTION_BYTES,
-      maxAge: ANSWER_MS,
-    },
-  );
+  readonly #openQuestions = new LruMap<string, OpenQuestion>({
+    maxCount: MAX_OPEN_QUESTIONS,
+    maxBytes: MAX_QUESTION_BYTES,
+    maxAge: ANSWER_MS,
+  });
 
   constructor({ toolkit, hooks, calls, waiting }: McpService) {
     this.#waiting = waiting;
@@ -145,14 +152,19 @@ export class ToolCallRunner {
     this.#calls = calls;
   }
 
+  /** Runs a call as the client's revision of MCP has it. */
+  run(call: McpToolCall, revision: string | undefined): Promise<ToolResult | InputRequiredResult> {
+    return isModern(revision) ? this.#modern(call) : this.#legacy(call);
+  }
+
   /** A legacy call, to its end. */
-  legacy(call: McpToolCall): Promise<ToolResult> {
+  #legacy(call: McpToolCall): Promise<ToolResult> {
     const { tool, context, request } = call;
     const lent = lendSession(call);
     const running = this.#calls.track(tool, context, request._meta, async () => {
       let result = await this.#execute(call);
       for (let asked = 0; result.pause; asked++) {
-        if (asked === MAX_QUESTIONS) return failure(`${tool.name} asked ${asked} questions in one call.`);
+        if (asked === MAX_QUESTIONS) return tooManyQuestions(tool);
         result = await this.#answer(call, result.pause, await this.#askLegacy(call, result.pause));
       }
       return result;
@@ -161,7 +173,7 @@ export class ToolCallRunner {
   }
 
   /** A call of 2026-07-28, to its end or its next question. */
-  async modern(call: McpToolCall): Promise<ToolResult | InputRequiredResult> {
+  async #modern(call: McpToolCall): Promise<ToolResult | InputRequiredResult> {
     const { tool, context, request } = call;
     const id = request.requestState<string>();
     const paused = id === undefined ? undefined : this.#openQuestions.get(id);
@@ -179,7 +191,7 @@ export class ToolCallRunner {
     const running = this.#calls.track(tool, context, request._meta, async () => {
       let next = await (paused ? this.#answer(call, paused.pause, given) : this.#execute(call));
       for (let asked = 0; next.pause && takenRequests(next.pause, capabilities).length === 0; asked++) {
-        if (asked === MAX_QUESTIONS) return failure(`${tool.name} asked ${asked} questions in one call.`);
+        if (asked === MAX_QUESTIONS) return tooManyQuestions(tool);
         next = await this.#goWithout(call, next.pause, capabilities);
       }
       return next;

@@ -1,8 +1,7 @@
 import { type CallToolResult, type ContentBlock, isSpecType } from "@modelcontextprotocol/server";
 import { toBase64 } from "#platform";
 import type { ErrorCode, Outcome } from "../../core/errors.js";
-import type { JsonObject } from "../../core/json.js";
-import { asObject, isObject, jsonForm } from "../../core/json.js";
+import { asObject, isObject, type JsonObject, jsonForm } from "../../core/json.js";
 import { jsonInText } from "../../core/json-in-text.js";
 import type { FileData } from "../../core/reply.js";
 import type { Tool, ToolResult } from "../../core/tool.js";

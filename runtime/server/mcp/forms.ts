@@ -29,7 +29,7 @@ export function toForm({ kind, prompt: message, schema = { type: "string" }, url
   const ways: [requestedSchema: unknown, read: (content: JsonObject) => unknown][] = [
     [bare, (content) => content],
     [oneField(bare), ({ answer }) => answer],
-    [oneField(asJson), ({ answer }) => tryJson(String(answer)) ?? answer],
+    [oneField(asJson), ({ answer }) => tryJson(asText(answer) ?? "") ?? answer],
   ];
   const [requestedSchema, read] = ways.find(([requestedSchema]) =>
     isSpecType.ElicitRequestFormParams({ message, requestedSchema }),

@@ -17,7 +17,7 @@ import { asObject, defined, type JsonObject, roundIntegers } from "../../core/js
 import { oneLine } from "../../core/text.js";
 import type { ToolResult } from "../../core/tool.js";
 import { errorResult } from "../../core/tool-result.js";
-import { isModern, relayedMeta } from "../../protocols/mcp/revision.js";
+import { relayedMeta } from "../../protocols/mcp/revision.js";
 import type { RequestContext } from "./active-calls.js";
 import type { ToolCallRunner } from "./call-runner.js";
 import { publicError, toBlocks, unchangedResult } from "./content.js";
@@ -90,8 +90,7 @@ export function serveUpstreams(
 
   /** Runs an offer's tool, through the toolkit's approvals and hooks, and its server's questions. */
   const run = async ({ tool }: Offer, args: JsonObject, context: RequestContext, request: Request, uri?: string) => {
-    const call = { tool, args, context, request };
-    const result = await (isModern(server.getNegotiatedProtocolVersion()) ? runner.modern(call) : runner.legacy(call));
+    const result = await runner.run({ tool, args, context, request }, server.getNegotiatedProtocolVersion());
     if (!("resultType" in result) && result.isError) throw refusal(tool.name, result as ToolResult, uri);
     return result as ToolResult | (InputRequiredResult & { resultType: string });
   };

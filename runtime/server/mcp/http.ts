@@ -7,13 +7,13 @@ import {
   type McpHttpHandler,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
-import { asObject, type JsonObject } from "../../core/json.js";
+import { asObject, asText, type JsonObject } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
 import { endOfTurn } from "../../core/turn.js";
 import { headerText, mirroredValues } from "../../protocols/mcp/headers.js";
 import { isModern, MODERN, REVISION_KEY } from "../../protocols/mcp/revision.js";
 import { Heartbeat } from "../http/event-stream.js";
-import { type HttpExchange, isAnonymous, refuse } from "../http/exchange.js";
+import { explain, type HttpExchange, isAnonymous, refuse } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 import type { Sender } from "./active-calls.js";
 import { ToolCallRunner } from "./call-runner.js";
@@ -59,7 +59,7 @@ function takeShares(exchange: HttpExchange, body: unknown): void {
   const { request, load, caller } = exchange;
   const { calls, listeners, rate } = load.traffic;
   const methods = [body].flat().map((message) => asObject(message).method);
-  const count = methods.filter((method) => WORK.test(String(method))).length;
+  const count = methods.filter((method) => WORK.test(asText(method) ?? "")).length;
   if (count > 0) load.take(exchange, calls, count, "calls");
   else if (request.method === "GET" || methods[0] === "subscriptions/listen")
     load.take(exchange, listeners, 1, "streams");
@@ -111,7 +111,7 @@ export class McpHttp {
       await this.#route(exchange, body);
     } catch (error) {
       if (!(error instanceof HttpRefusal)) throw error;
-      refuse(exchange, error, error.status, error.toRpc(asObject(body).id ?? null));
+      refuse(exchange, explain(exchange, error), error.status, error.toRpc(asObject(body).id ?? null));
     }
   }
 
@@ -206,8 +206,7 @@ export class McpHttp {
       id: message.id,
       reply: new JsonRpcReply(exchange, this.#heartbeat),
       headers,
-      caller: exchange.caller,
-      anonymous: isAnonymous(exchange),
+      ...senderOf(exchange),
       scope: new Scope(),
     });
     exchange.scope.onAbort(() => this.#modernTransport.cancel(id));

@@ -2,8 +2,7 @@ import { ProtocolErrorCode, SUPPORTED_PROTOCOL_VERSIONS } from "@modelcontextpro
 import { asObject, type JsonObject } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
 import { acceptsEvents, type Heartbeat } from "../http/event-stream.js";
-import type { HttpExchange } from "../http/exchange.js";
-import { isAnonymous } from "../http/exchange.js";
+import { type HttpExchange, isAnonymous } from "../http/exchange.js";
 import { HttpRefusal } from "../http/refusal.js";
 import type { ClientState } from "./active-calls.js";
 import type { MultiplexTransport } from "./multiplex-transport.js";

@@ -24,7 +24,7 @@ export class MultiplexTransport implements Transport {
   onclose?: Transport["onclose"];
   readonly #requests = new Map<unknown, InboundRequest>();
   readonly #bySession = new Map<string, Set<number>>();
-  /** The session that each of the server's own open requests isSent to. */
+  /** The session that each of the server's own open requests went to. */
   readonly #asked = new Map<unknown, string | undefined>();
   readonly #refusalStatus: number;
   #lastId = 0;

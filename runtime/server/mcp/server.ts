@@ -4,7 +4,7 @@ import { suggestion } from "../../core/options.js";
 import { Scope } from "../../core/scope.js";
 import { oneLine } from "../../core/text.js";
 import type { Caller } from "../../core/tool.js";
-import { isModern, NO_VALIDATOR } from "../../protocols/mcp/revision.js";
+import { NO_VALIDATOR } from "../../protocols/mcp/revision.js";
 import { toolMenu } from "../../tools/menu.js";
 import { CALL_TOOL, targetOf } from "../../tools/menu-tools.js";
 import type { ToolHooks } from "../../tools/toolkit/hooks.js";
@@ -115,8 +115,7 @@ export class ToolkitServer extends SdkServer {
       }
       const call = { tool, args, context, request };
       try {
-        const revision = this.getNegotiatedProtocolVersion();
-        const result = await (isModern(revision) ? runner.modern(call) : runner.legacy(call));
+        const result = await runner.run(call, this.getNegotiatedProtocolVersion());
         if ("resultType" in result) return result;
         if (result.files) upstreams.noteLinks(tool, result, context);
         return this.projectCallToolResult(

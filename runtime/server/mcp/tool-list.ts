@@ -1,8 +1,15 @@
 // Tools as `tools/list` shows them. The SDKs' clients refuse a whole list for one tool that bends the rules, and a
 // gateway's tools are other people's, so each is brought within them.
 import type { Tool as McpTool } from "@modelcontextprotocol/server";
-import type { JsonSchema, SchemaObject } from "../../core/json.js";
-import { asObject, asTexts, defined, isObject, type JsonObject } from "../../core/json.js";
+import {
+  asObject,
+  asTexts,
+  defined,
+  isObject,
+  type JsonObject,
+  type JsonSchema,
+  type SchemaObject,
+} from "../../core/json.js";
 import type { Tool } from "../../core/tool.js";
 import { resolveRef, walkSchema } from "../../schema/walk.js";
 

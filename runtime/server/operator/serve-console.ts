@@ -16,8 +16,7 @@ export async function serveWithConsole(toolkit: ToolSet, addr: string | undefine
   const settings = readSettings(toolkit, options, "serve()");
   settings.operator ??= {};
   const link = new ConsoleLink(process.env.USER || process.env.USERNAME || "console");
-  const isProxied = Boolean(settings.url ?? settings.trustProxy) || settings.allowedHosts.length > 0;
-  const isShared = addr !== undefined && isLoopback(parseAddr(addr).host) && !isProxied;
+  const isShared = addr !== undefined && isLoopback(parseAddr(addr).host) && !settings.isProxied;
   const own = { addr: isShared ? addr : "127.0.0.1:0", link, only: isShared ? undefined : "/operator" };
   const { urls, app, controls } = await listenOn(toolkit, settings, isShared || !addr ? [own] : [{ addr }, own]);
   const { waiting } = app;

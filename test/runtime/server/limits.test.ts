@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { connect } from "toolnexus-gen";
 import { describe, expect, it } from "vitest";
+import { mutantsOf } from "../../support/mutants.js";
 import { desk, envelope, http, rpc, saying, sayingOld, socketTo, V1 } from "./support.js";
 
 const head = (framing) => `POST / HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n${framing}\r\n\r\n`;
@@ -92,10 +93,6 @@ describe("limits", () => {
 
 describe("fuzzing", () => {
   const seed = 20240607;
-  const odd = fc.oneof(
-    fc.jsonValue({ maxDepth: 2 }),
-    fc.constantFrom(null, "", "__proto__", "../..", -1, 1e308, [[]], JSON.parse('{"__proto__":{"polluted":1}}')),
-  );
   const file = { kind: "file", file: { bytes: "AA==", name: "a", mimeType: "a/b" }, metadata: {} };
   const configuration = { blocking: true, historyLength: 1, acceptedOutputModes: ["text"] };
   const valid = [
@@ -124,26 +121,11 @@ describe("fuzzing", () => {
     }),
     envelope("GetTask", { id: "t", historyLength: 1 }),
   ];
-  const pathsIn = (value) =>
-    typeof value === "object" && value
-      ? Object.keys(value).flatMap((key) => [[key], ...pathsIn(value[key]).map((path) => [key, ...path])])
-      : [];
-  const changed = (value, [key, ...rest], leaf) =>
-    Object.assign(Array.isArray(value) ? [...value] : { ...value }, {
-      [key]: rest.length > 0 ? changed(value[key], rest, leaf) : leaf,
-    });
-  const mutants = fc
-    .constantFrom(...valid)
-    .chain((request) =>
-      fc
-        .tuple(fc.constantFrom(...pathsIn(request)), fc.option(odd, { nil: undefined }))
-        .map(([path, leaf]) => changed(request, path, leaf)),
-    );
 
   it("answers any changed request with a result or the protocol's own error", async () => {
     const { url, errors, runs } = await desk();
     let count = 0;
-    const property = fc.asyncProperty(mutants, fc.constantFrom(V1, {}), async (request, headers) => {
+    const property = fc.asyncProperty(mutantsOf(valid), fc.constantFrom(V1, {}), async (request, headers) => {
       const body = JSON.stringify(request).replace(/"messageId":"[\w-]{36}"/, `"messageId":"m${count++}"`);
       const reply = await http(url, { body, headers });
       expect(reply.status).toBe(200);

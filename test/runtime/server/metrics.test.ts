@@ -4,7 +4,7 @@ import { mockModel } from "toolnexus-gen/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { fakeServer } from "../../support/http.js";
 import { hasRedis, startRedis } from "../../support/redis.js";
-import { desk, deskToolkit, http, rpc, saying } from "./support.js";
+import { desk, deskToolkit, envelope, http, rpc, saying } from "./support.js";
 
 const hasPromtool = !spawnSync("promtool", ["--version"]).error;
 const as = (token) => ({ headers: { authorization: `Bearer ${token}` } });
@@ -106,6 +106,13 @@ test("shows the queue, and the refusals past it", async () => {
   await expect.poll(() => scrape(url)).toMatchObject({ 'tasks_ended_total{skill="echo",state="completed"}': 3 });
 });
 
+test("counts the refusals of /mcp", async () => {
+  const { url } = await desk({ metrics: true, a2a: { perCaller: { rate: 1 } } });
+  const json = Array.from({ length: 5 }, (_, id) => ({ ...envelope("tools/call", { name: "whoami" }), id }));
+  expect((await http(`${url}/mcp`, { json })).status).toBe(429);
+  expect(await scrape(url)).toMatchObject({ 'requests_refused_total{reason="busy"}': 1 });
+});
+
 test.skipIf(!hasRedis("metrics on Redis"))(
   "nodes on one Redis tell its counts, and none while it is down",
   async () => {
@@ -193,7 +200,7 @@ describe("who may scrape", () => {
     expect(await statuses((await desk({ auth, ...options })).url)).toEqual(expected);
   });
 
-  test.each([{ auth }, { url: "https://desk.example" }, { trustProxy: true }])(
+  test.each([{ auth }, { url: "https://desk.example" }, { trustProxy: true }, { allowedHosts: ["desk.example"] }])(
     "a server that others reach must say: %o",
     (options) => expect(desk({ metrics: true, ...options })).rejects.toThrow('"metrics" needs'),
   );
