@@ -87,6 +87,8 @@ export interface Authenticate {
   security?: ServedSecurity | undefined;
   /** @internal The digests of the fixed tokens that it accepts. */
   digests?: string[] | undefined;
+  /** @internal The JWTs that it accepts: those of one of `kinds` (issuer, keys and audience), with all of `scopes`. */
+  jwts?: { kinds: string[]; scopes: string[] } | undefined;
 }
 
 /** The operator's API and console, under `/operator/`. */

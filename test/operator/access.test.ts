@@ -1,4 +1,4 @@
-import { bearerAuth, createToolkit } from "toolnexus-gen";
+import { bearerAuth, createToolkit, jwtAuth } from "toolnexus-gen";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { desk, http } from "../runtime/server/support.js";
 import { bearer, shop } from "./support.js";
@@ -44,6 +44,21 @@ it.each([
   [{ operator, auth: bearerAuth({ ann: "token-of-olga" }) }, "a caller's credentials"],
 ])("refuses the options %j", async (options, message) => {
   await expect(desk(options)).rejects.toThrow(message);
+});
+
+it("operators need a JWT that a caller's would not pass for", async () => {
+  const jwt = (more) => jwtAuth({ issuer: "https://login.example", audience: "desk", ...more });
+  const both = (callers, operators) => desk({ auth: jwt(callers), operator: { auth: jwt(operators) } });
+  for (const [callers, operators] of [
+    [{}, {}],
+    [{ scopes: ["call"] }, { audience: ["staff", "desk"] }],
+    [{ audience: "https://desk.example" }, { audience: "https://desk.example/" }],
+  ]) {
+    await expect(both(callers, operators)).rejects.toThrow("a caller's credentials");
+  }
+  for (const operators of [{ audience: "staff" }, { scopes: ["operate"] }, { secret: "s".repeat(32) }]) {
+    await expect(both({}, operators)).resolves.toHaveProperty("url");
+  }
 });
 
 it("the config's block turns it on, under a handler's prefix too, with no agent", async () => {

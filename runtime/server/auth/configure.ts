@@ -15,7 +15,16 @@ export function configuredAuth(block: ServeConfig["auth"], what: string): Authen
   if (!bearer && !jwt) throw new ConfigError("config", `"${what}" needs "bearer" or "jwt".`);
   if (!bearer || !jwt) return bearer ?? jwt;
   const either: Authenticate = (request) => bearer(request) ?? jwt(request);
-  return Object.assign(either, { security: jwt.security, digests: bearer.digests });
+  return Object.assign(either, { security: jwt.security, digests: bearer.digests, jwts: jwt.jwts });
+}
+
+/** Whether callers could sign in as operators, as far as can be told without a request. */
+function admitsCallers(operators: Authenticate, callers: Authenticate): boolean {
+  if (operators === callers || operators.digests?.some((digest) => callers.digests?.includes(digest))) return true;
+  const [ours, theirs] = [operators.jwts, callers.jwts];
+  if (!ours || !theirs) return false;
+  const isSameKind = ours.kinds.some((kind) => theirs.kinds.includes(kind));
+  return isSameKind && ours.scopes.every((scope) => theirs.scopes.includes(scope));
 }
 
 /** The `operator` option, from the one in code or else the config's. `callers` is the server's own `auth`. */
@@ -30,8 +39,9 @@ export function operatorOptions(
   if (typeof auth !== "function") {
     throw new ConfigError("usage", '"operator" needs an "auth" of its own: bearerAuth(), jwtAuth() or a function.');
   }
-  if (callers && (auth === callers || auth.digests?.some((digest) => callers.digests?.includes(digest)))) {
-    throw new ConfigError("usage", '"operator.auth" accepts a caller\'s credentials. Give operators their own.');
+  if (callers && admitsCallers(auth, callers)) {
+    const advice = "Give operators their own: other tokens, or with jwtAuth another audience or a further scope.";
+    throw new ConfigError("usage", `"operator.auth" accepts a caller's credentials. ${advice}`);
   }
   return { auth };
 }

@@ -128,5 +128,7 @@ export function jwtAuth(options: JwtAuthOptions): Authenticate {
     return { id, claims: verified.payload };
   };
   check.security = !secret && /^https?:\/\//.test(issuer) ? { type: "oauth2", issuer, scopes } : { type: "bearer" };
+  const keys = secret ? process.getBuiltinModule("node:crypto").hash("sha256", secret) : undefined;
+  check.jwts = { kinds: general.audience.map((name) => JSON.stringify([issuer, keys, name])), scopes };
   return check;
 }
