@@ -81,9 +81,13 @@ export function readEvents(
     },
   });
   let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let ignoreBOM = false;
   return response.read((chunk) => {
-    // A streaming decoder is slow to make, and is needed only once a chunk may end inside a character.
-    if ((chunk[chunk.length - 1] ?? 0) >= 0x80) decoder ??= new TextDecoder();
+    // A streaming decoder is slow to make, and is needed only once a chunk may end inside a character. Any other
+    // would also drop a U+FEFF at a chunk's start, which is a byte order mark only at the body's.
+    if ((chunk[chunk.length - 1] ?? 0) >= 0x80 || chunk[0] === 0xef)
+      decoder ??= new TextDecoder("utf-8", { ignoreBOM });
+    ignoreBOM = true;
     parser.feed(decoder ? decoder.decode(chunk, { stream: true }) : utf8.decode(chunk));
   });
 }

@@ -36,6 +36,7 @@ export class ResponseHandler implements HttpResponse {
   #resume: (() => void) | undefined;
   #onEnd: (() => void) | undefined;
   #end: { error?: unknown } | undefined;
+  #isEmpty = true;
   #received = false;
   #linger: NodeJS.Timeout | undefined;
   #unreferenced = false;
@@ -71,7 +72,9 @@ export class ResponseHandler implements HttpResponse {
     this.status = status;
     for (let i = 0; i < raw.length; i += 2) {
       const name = (raw[i] ?? "").toString("latin1").toLowerCase();
-      const value = (raw[i + 1] ?? "").toString("latin1");
+      const text = (raw[i + 1] ?? "").toString("latin1");
+      // undici leaves the spaces after a value, and `node:http` does not.
+      const value = text.endsWith(" ") ? text.trimEnd() : text;
       this.headers[name] = Object.hasOwn(this.headers, name) ? `${this.headers[name]}, ${value}` : value;
     }
     const hasBody = status !== 204 && status !== 304 && this.#request.method !== "HEAD";
@@ -80,11 +83,14 @@ export class ResponseHandler implements HttpResponse {
       .on("error", (error) => this.#fail(networkError(this.url, error, true)))
       .on("end", () => this.#finish({}));
     this.#resolve(this);
+    // Such a response may state a length, and undici takes the missing bytes for a break.
+    if (!hasBody) this.#finish({});
     return true;
   }
 
   onData(chunk: Buffer): boolean {
     this.#request.scope.touch();
+    this.#isEmpty = false;
     if (this.#inflate) this.#inflate.write(chunk);
     else this.#deliver(chunk);
     return this.#ready?.()?.then(this.#resume) === undefined;
@@ -95,7 +101,10 @@ export class ResponseHandler implements HttpResponse {
     clearTimeout(this.#linger);
     // The socket goes back to the pool as it came.
     if (this.#unreferenced) this.socket?.ref();
-    if (this.#inflate) this.#inflate.end();
+    // `node:http` takes a 101 for the whole response.
+    if (this.status === 0) this.onError(new Error("no final response came"));
+    // Servers name an encoding for an empty body too, which zlib would call cut short.
+    else if (this.#inflate && !this.#isEmpty) this.#inflate.end();
     else this.#finish({});
   }
 
