@@ -12,3 +12,6 @@ export const MAX_DEPTH = 256;
 
 /** The default overall time for one call, in milliseconds. */
 export const DEFAULT_TIMEOUT = 300_000;
+
+/** The longest delay that timers accept; a longer one would fire at once. */
+export const LONGEST_DELAY = 2 ** 31 - 1;

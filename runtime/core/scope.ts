@@ -1,9 +1,8 @@
 import { AbortError, TimeoutError, ToolnexusError } from "./errors.js";
+import { LONGEST_DELAY } from "./limits.js";
 
 type Listener = (reason: ToolnexusError) => void;
 
-// The longest delay that timers accept; a longer one would fire at once.
-const LONGEST_DELAY = 2 ** 31 - 1;
 const bySignal = new WeakMap<AbortSignal, Scope>();
 
 /**

@@ -23,6 +23,17 @@ export function displayUrl(url: URL): string {
   return url.origin + url.pathname;
 }
 
+/** A URL's `hostname` that is this machine's. */
+export const LOOPBACK_HOST = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
+
+/** A URL's `hostname` that stands for every address that a server listens on. */
+export const WILDCARD_HOST = /^(0\.0\.0\.0|\[::\])$/;
+
+/** Percent-encodes all but the characters that mean nothing anywhere in a URL. */
+export function percentEncode(text: string): string {
+  return encodeURIComponent(text).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
 /** `text` with its percent escapes decoded. A percent sign that starts no escape stays. */
 export function percentDecode(text: string): string {
   return new URLSearchParams(`=${text.replace(/[&+]/g, encodeURIComponent)}`).get("") as string;

@@ -3,7 +3,8 @@ import { isSecretName, type Secrets } from "./secrets.js";
 import type { OnWire, WireEvent } from "./wire.js";
 
 const MAX_SHOWN = 60_000;
-const LONGEST_SECRET = 4096;
+/** How much is dropped at a cut in a text, which may have fallen inside a secret. */
+export const LONGEST_SECRET = 4096;
 /** How much of a body is worth keeping for an event. */
 export const MAX_WIRE_TEXT = MAX_SHOWN + LONGEST_SECRET;
 // The fields of OAuth that are secret under names that do not say so.

@@ -7,12 +7,13 @@ import { DEFAULT_TIMEOUT } from "../core/limits.js";
 import { checkOptions, type OptionTable } from "../core/options.js";
 import { Scope } from "../core/scope.js";
 import { Secrets } from "../core/secrets.js";
+import { percentEncode } from "../core/text.js";
 import type { Caller, Tool, ToolResult } from "../core/tool.js";
 import { errorResult, replyResult } from "../core/tool-result.js";
 import { VERSION } from "../core/version.js";
 import { HttpClient, type HttpOptions, userUrl } from "../http/client.js";
 import { readPlainReply } from "../protocols/openapi/reply.js";
-import { escapeAll, formPairs } from "../protocols/openapi/styles.js";
+import { formPairs } from "../protocols/openapi/styles.js";
 import type { Infer, InferInput, Schema } from "../schema/adapt.js";
 import { defineTool } from "./define-tool.js";
 
@@ -82,7 +83,7 @@ function targetUrl({ name, url: template, secrets }: Definition, args: JsonObjec
   const where = `the url of ${name}`;
   const url = userUrl(
     withArguments(template, (key) => {
-      const text = escapeAll(textOf(args[key] ?? ""));
+      const text = percentEncode(textOf(args[key] ?? ""));
       // Such a segment would be read as a step to another resource.
       if (/^\.{0,2}$/.test(text)) throw new ValidationError("invalid-input", `"${key}" cannot be empty, "." or "..".`);
       return text;

@@ -1,11 +1,9 @@
 import type { AgentAddress, AgentEndpoint } from "../../client/contract.js";
 import { ConfigError } from "../../core/errors.js";
 import { asList, asObject, asText, asWord, defined, field, isObject, type JsonObject } from "../../core/json.js";
-import { oneLine } from "../../core/text.js";
+import { LOOPBACK_HOST, oneLine, WILDCARD_HOST } from "../../core/text.js";
 
-const WILDCARD = /^(0\.0\.0\.0|\[::\])$/;
 const PLACEHOLDER = /\{\w|\{\{|<\w|%7B/i;
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
 /** Whether a JSON document is an agent card. */
 export function isCard(document: unknown): document is JsonObject {
@@ -55,16 +53,16 @@ function meanings(written: string | undefined, from: URL | undefined): string[] 
   const url = new URL(written, from);
   if (url.protocol !== "http:" && url.protocol !== "https:") return [];
   url.hash = url.username = url.password = "";
-  const wildcard = WILDCARD.test(url.hostname);
+  const wildcard = WILDCARD_HOST.test(url.hostname);
   if (!from) return [wildcard ? url.href.replace(url.hostname, "127.0.0.1") : url.href];
   // Behind a proxy that ends TLS, an agent often takes itself for plain HTTP.
   if (from.protocol === "https:" && url.protocol === "http:" && url.host === from.hostname) {
     return [from.origin + url.pathname + url.search];
   }
-  const nearby = LOOPBACK.test(from.hostname);
+  const nearby = LOOPBACK_HOST.test(from.hostname);
   if (
     !wildcard &&
-    !(LOOPBACK.test(url.hostname) && (url.hostname === "localhost" || !nearby || url.port === from.port))
+    !(LOOPBACK_HOST.test(url.hostname) && (url.hostname === "localhost" || !nearby || url.port === from.port))
   ) {
     return [url.href];
   }

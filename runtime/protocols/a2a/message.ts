@@ -1,9 +1,9 @@
 import type { Call, TaskRef } from "../../client/connection.js";
 import type { Contract } from "../../client/contract.js";
+import { inputJson } from "../../client/input-json.js";
 import { ConfigError, ValidationError } from "../../core/errors.js";
-import { isObject, stringifyJson } from "../../core/json.js";
+import { isObject } from "../../core/json.js";
 import { shapeRequest } from "../../core/json-in-text.js";
-import { messageOf, oneLine } from "../../core/text.js";
 import { responseParts } from "./adk.js";
 import { decodeMessage } from "./decode.js";
 import { ADCP, type Message, type Part } from "./model.js";
@@ -20,15 +20,6 @@ export function inputText(input: unknown): string {
     "invalid-input",
     'This skill takes text: pass a string, or { task: "…" } with no other key.',
   );
-}
-
-/** The JSON of something that holds the caller's input. */
-export function inputJson(value: unknown): string {
-  try {
-    return stringifyJson(value);
-  } catch (error) {
-    throw new ValidationError("invalid-input", `The input is not JSON: ${oneLine(messageOf(error))}`);
-  }
 }
 
 function inputPart({ a2a }: Contract, { operation, input }: Call): Part {

@@ -56,9 +56,7 @@ export async function probe(
     return true;
   } catch (error) {
     if (!(error instanceof ToolnexusError)) throw error;
-    const isNotFound = /\btask\b.*\bnot found|no such task|unknown task/i.test(
-      (error as ToolnexusError).peerWords ?? "",
-    );
+    const isNotFound = /\btask\b.*\bnot found|no such task|unknown task/i.test(error.peerWords ?? "");
     return error.rpcCode === ERROR_CODES.TASK_NOT_FOUND || isNotFound || error;
   } finally {
     scope.close();

@@ -1,4 +1,5 @@
 import type { AgentEndpoint } from "../../client/contract.js";
+import { inputJson } from "../../client/input-json.js";
 import type { PushConfig } from "../../client/push-types.js";
 import { ProtocolError, type ToolnexusError } from "../../core/errors.js";
 import { asList, asObject, asText, isObject, type JsonObject, tryJson } from "../../core/json.js";
@@ -17,7 +18,6 @@ import {
 import type { HttpClient, HttpRequest } from "../../http/client.js";
 import type { HttpResponse } from "../../http/transport.js";
 import { type Dialect, V1, type Verb } from "./dialects.js";
-import { inputJson } from "./message.js";
 import { ERROR_CODES, type Message } from "./model.js";
 import { encodePushConfig } from "./push-config.js";
 

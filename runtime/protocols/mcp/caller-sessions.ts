@@ -5,6 +5,7 @@ import type { Call, CallResult, Connection, ConnectionOptions } from "../../clie
 import type { Contract, Operation } from "../../client/contract.js";
 import type { PeerClient } from "../../client/peer-client.js";
 import { LimitError, ToolnexusError } from "../../core/errors.js";
+import { LONGEST_DELAY } from "../../core/limits.js";
 import type { Scope } from "../../core/scope.js";
 import type { Caller } from "../../core/tool.js";
 import { MCP } from "./descriptor.js";
@@ -38,7 +39,6 @@ const MAX_PROCESSES = 64;
 const SESSION_MS = 900_000;
 // Most clients leave without ending their session, and a nameless one never comes back to it.
 const NAMELESS_MS = 60_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The program's own connection to a server, and one more for each caller. */
 export class CallerSessions<Own extends SessionConnection> implements Connection {
@@ -166,7 +166,7 @@ export class CallerSessions<Own extends SessionConnection> implements Connection
     const idleMs = session.questions > 0 ? Math.max(sessionTimeout, PARKED_MS) : sessionTimeout;
     session.usedAt = performance.now();
     clearTimeout(session.timer);
-    session.timer = setTimeout(() => this.#end(key, session), session.isOver ? 0 : Math.min(idleMs, LONGEST_TIMER_MS));
+    session.timer = setTimeout(() => this.#end(key, session), session.isOver ? 0 : Math.min(idleMs, LONGEST_DELAY));
     session.timer.unref?.();
   }
 

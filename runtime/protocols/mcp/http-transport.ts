@@ -1,3 +1,4 @@
+import { inputJson } from "../../client/input-json.js";
 import { ProtocolError, ToolnexusError } from "../../core/errors.js";
 import { asObject, asText, isObject, type JsonObject, tryJson } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
@@ -8,7 +9,7 @@ import { SessionCookies } from "../../http/cookies.js";
 import { type HttpResponse, networkError } from "../../http/transport.js";
 import { headerValue } from "./headers.js";
 import { isModern, REVISION_KEY } from "./revision.js";
-import { type Delivery, encode, type McpTransport, type Receiver } from "./transport.js";
+import type { Delivery, McpTransport, Receiver } from "./transport.js";
 
 const RESUME_MS = 250;
 const FRUITLESS_RESUMES = 3;
@@ -51,7 +52,7 @@ export class HttpTransport implements McpTransport {
       const name = params.name ?? params.uri ?? params.taskId;
       if (typeof name === "string") headers["mcp-name"] = headerValue(name);
     }
-    const response = await this.#request("POST", headers, delivery, encode(message));
+    const response = await this.#request("POST", headers, delivery, inputJson(message));
     if (!isOk(response)) return this.#refused(response, message, delivery);
     if (method === "initialize") this.sessionId = response.headers["mcp-session-id"];
     if (id === undefined || method === undefined) return response.discard();
@@ -187,7 +188,7 @@ export async function openSse(http: HttpClient, opening: Delivery): Promise<McpT
     async send(message, delivery) {
       const { scope, callHeaders, caller } = delivery;
       const headers = { "content-type": "application/json" };
-      const body = encode(message);
+      const body = inputJson(message);
       const response = await http.request({
         url: endpoint as URL,
         method: "POST",

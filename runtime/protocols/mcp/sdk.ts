@@ -5,12 +5,13 @@
 import { Client, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
 import { ConfigError, ToolnexusError } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
+import { LONGEST_DELAY } from "../../core/limits.js";
 import { VERSION } from "../../core/version.js";
 import { MODERN, NO_VALIDATOR } from "./revision.js";
 import type { McpSession } from "./session.js";
 
 // Scopes keep the time, so the SDK's own limit is as far off as a timer allows.
-const UNTIMED = { timeout: 2 ** 31 - 1 };
+const UNTIMED = { timeout: LONGEST_DELAY };
 
 /** The SDK's client, which sends its messages through a session. */
 export class SdkClient extends Client {

@@ -1,7 +1,6 @@
-import { type ToolnexusError, ValidationError } from "../../core/errors.js";
-import { type JsonObject, stringifyJson } from "../../core/json.js";
+import type { ToolnexusError } from "../../core/errors.js";
+import type { JsonObject } from "../../core/json.js";
 import type { Scope } from "../../core/scope.js";
-import { messageOf, oneLine } from "../../core/text.js";
 import type { Caller } from "../../core/tool.js";
 
 /** What a transport knows about a message that it carries. */
@@ -52,13 +51,4 @@ export interface McpTransport {
    */
   listen?(delivery: Delivery, onEnd: () => void): Promise<void>;
   close(): Promise<void>;
-}
-
-/** A message as text. Only the user's arguments can fail to be JSON. */
-export function encode(message: JsonObject): string {
-  try {
-    return stringifyJson(message);
-  } catch (error) {
-    throw new ValidationError("invalid-input", `The input cannot be sent as JSON: ${oneLine(messageOf(error))}`);
-  }
 }

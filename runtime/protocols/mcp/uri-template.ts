@@ -2,7 +2,7 @@
 
 import { ValidationError } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
-import { oneLine, percentDecode } from "../../core/text.js";
+import { oneLine, percentDecode, percentEncode, wellFormed } from "../../core/text.js";
 
 /** One variable of a template. */
 export interface UriVariable {
@@ -38,7 +38,7 @@ export function uriPattern(template: string): string {
 
 function encode(text: string, operator: string): string {
   if (operator === "+" || operator === "#") return encodeURI(text).replace(/%25(?=[\da-f]{2})/gi, "%");
-  return encodeURIComponent(text).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
+  return percentEncode(text);
 }
 
 /** The URI for `values`. Throws a `ValidationError` where one is missing, unknown, or not text or a number. */
@@ -55,7 +55,7 @@ export function expandUri(template: string, values: JsonObject): string {
       const texts = [value === undefined ? [] : value].flat().map((item) => {
         if (typeof item === "object" || item === undefined) throw invalid(name, "must be text or a number in");
         // UTF-8 has no form for half of a surrogate pair.
-        const characters = [...String(item).replace(/\p{Surrogate}/gu, "\ufffd")];
+        const characters = [...wellFormed(String(item))];
         return encode(characters.slice(0, maxLength).join(""), operator);
       });
       const items = explodes || texts.length === 0 ? texts : [texts.join(",")];

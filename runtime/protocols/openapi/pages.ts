@@ -13,12 +13,14 @@ export type PageCall = Call & { pageUrl?: URL | undefined };
 export const replyUrls = new WeakMap<Reply, URL>();
 
 const LINK = /<([^<>]*)>((?:"[^"]*"|[^<"])*)/g;
-const RELATIONS = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))/i;
+// Each parameter is matched whole, so that a `rel` inside a quoted title is not taken for one.
+const PARAMETER = /;\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))/g;
 
 /** The target of the link to the next page in a `Link` header. */
 function nextLink(header = ""): string | undefined {
   for (const [, target, parameters = ""] of header.matchAll(LINK)) {
-    const [, quoted, bare] = RELATIONS.exec(parameters) ?? [];
+    const [, , quoted, bare] =
+      [...parameters.matchAll(PARAMETER)].find(([, name]) => name?.toLowerCase() === "rel") ?? [];
     if ((quoted ?? bare)?.toLowerCase().split(/\s+/).includes("next")) return target;
   }
   return undefined;

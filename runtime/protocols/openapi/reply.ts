@@ -3,6 +3,7 @@ import type { HttpBinding } from "../../client/http-binding.js";
 import { defined, tryJson } from "../../core/json.js";
 import { MiB } from "../../core/limits.js";
 import type { Reply } from "../../core/reply.js";
+import { percentDecode } from "../../core/text.js";
 import { isOk, parseReply, readBytes, statusError } from "../../http/body.js";
 import {
   decoderFor,
@@ -29,7 +30,7 @@ const KEPT_BYTES = 16 * MiB;
 function fileName(disposition = ""): string | undefined {
   const encoded = /filename\*=utf-8''([^;\s]+)/i.exec(disposition)?.[1];
   const [, quoted, bare] = /filename=(?:"([^"]*)"|([^;\s]+))/i.exec(disposition) ?? [];
-  const name = encoded ? new URLSearchParams(`n=${encoded.replace(/[+&]/g, encodeURIComponent)}`).get("n") : undefined;
+  const name = encoded && percentDecode(encoded);
   return (name ?? quoted ?? bare)?.split(/[\\/]/).at(-1) || undefined;
 }
 

@@ -3,10 +3,10 @@ import { type HttpBinding, TEMPLATE_VARIABLE } from "../../client/http-binding.j
 import { ToolnexusError, ValidationError } from "../../core/errors.js";
 import { asList, asObject, isObject, isRounded, type JsonObject, jsonForm } from "../../core/json.js";
 import { suggestion } from "../../core/options.js";
-import { messageOf, oneLine } from "../../core/text.js";
+import { messageOf, oneLine, percentEncode } from "../../core/text.js";
 import { encodeBody, type Payload } from "./body.js";
 import { chooseBody } from "./choose-body.js";
-import { escapeAll, formPairs, inlineValue, scalar, verbatim } from "./styles.js";
+import { formPairs, inlineValue, scalar, verbatim } from "./styles.js";
 
 /** An input, in the terms of HTTP. */
 export interface Encoded {
@@ -77,8 +77,8 @@ function encode(contract: Contract, operation: Operation, input: unknown, conten
     if (parameter.in === "path" && isRounded(value)) {
       refuse(`"${oneLine(key, 80)}" is past 2^53, where numbers lose digits. Pass a bigint.`);
     }
-    if (parameter.in === "path") inPath.set(name, inlineValue(name, value, parameter, escapeAll));
-    else if (parameter.whole) query.push(escapeAll(scalar(value, parameter.mediaType)));
+    if (parameter.in === "path") inPath.set(name, inlineValue(name, value, parameter, percentEncode));
+    else if (parameter.whole) query.push(percentEncode(scalar(value, parameter.mediaType)));
     else if (parameter.in !== "header") {
       const target = parameter.in === "query" ? query : cookies;
       for (const pair of formPairs(name, value, parameter)) target.push(pair.join("="));

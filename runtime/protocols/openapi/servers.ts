@@ -1,8 +1,7 @@
 import { type HttpApi, TEMPLATE_VARIABLE } from "../../client/http-binding.js";
 import { asList, asObject } from "../../core/json.js";
+import { LOOPBACK_HOST, WILDCARD_HOST } from "../../core/text.js";
 
-const WILDCARD = /^(0\.0\.0\.0|\[::\])$/;
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 // Stands for the place of a document that was read from a file.
 const NOWHERE = new URL("http://document.invalid/");
 
@@ -21,9 +20,9 @@ function serverUrl(server: unknown, from: URL): URL | undefined {
 /** Whether a server is the document's own, though it may name itself as it looks from behind a proxy. */
 function isBeside(url: URL, from: URL): boolean {
   if (from === NOWHERE) return url.host === from.host;
-  if (url.origin === from.origin || WILDCARD.test(url.hostname)) return true;
+  if (url.origin === from.origin || WILDCARD_HOST.test(url.hostname)) return true;
   if (url.host === from.host) return from.protocol === "https:";
-  return LOOPBACK.test(url.hostname) && (!LOOPBACK.test(from.hostname) || url.port === from.port);
+  return LOOPBACK_HOST.test(url.hostname) && (!LOOPBACK_HOST.test(from.hostname) || url.port === from.port);
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import type { Encoding } from "../../client/http-binding.js";
 import { isObject, stringifyJson } from "../../core/json.js";
+import { percentEncode } from "../../core/text.js";
 import { mediaKind } from "../../http/media.js";
 
 type Escape = (text: string) => string;
@@ -13,12 +14,8 @@ export const DELIMITERS: Record<string, string | undefined> = {
   tabDelimited: "\t",
 };
 
-/** Percent-encodes all but the characters that mean nothing anywhere in a URL. */
-export const escapeAll: Escape = (text) =>
-  encodeURIComponent(text).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
-
 /** For `allowReserved`. What would end the value, or change it when it is read, is still encoded. */
-const escapeSome: Escape = (text) => text.replace(/%(?![\da-f]{2})|[^%\w.~:/?@!$()*,;=-]+/gi, escapeAll);
+const escapeSome: Escape = (text) => text.replace(/%(?![\da-f]{2})|[^%\w.~:/?@!$()*,;=-]+/gi, percentEncode);
 
 /** Leaves text as it is. */
 export const verbatim: Escape = (text) => text;
@@ -47,7 +44,7 @@ function deepPairs(name: string, value: unknown): [string, string][] {
 /** A value as the names and values of a query, a cookie or a form, both escaped. */
 export function formPairs(name: string, value: unknown, encoding: Encoding, escapes = true): [string, string][] {
   const { style = "form", explode = style === "form", allowReserved, mediaType } = encoding;
-  const escapeName = escapes ? escapeAll : verbatim;
+  const escapeName = escapes ? percentEncode : verbatim;
   const escapeValue = escapes && allowReserved ? escapeSome : escapeName;
   let pairs: [string, string][];
   if (mediaType !== undefined) pairs = [[name, scalar(value, mediaType)]];

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Readable } from "node:stream";
+import { inputJson } from "../../../client/input-json.js";
 import { type CommandSpec, resolveCommand } from "../../../core/command.js";
 import { ConnectionError, LimitError, type ToolnexusError } from "../../../core/errors.js";
 import { isObject, tryJson } from "../../../core/json.js";
@@ -11,11 +12,10 @@ import type { Secrets } from "../../../core/secrets.js";
 import { serverName } from "../../../core/server-name.js";
 import { oneLine } from "../../../core/text.js";
 import { wireListener } from "../../../core/wire.js";
-import { wireTap } from "../../../core/wire-tap.js";
-import { encode, type McpTransport } from "../transport.js";
+import { LONGEST_SECRET, wireTap } from "../../../core/wire-tap.js";
+import type { McpTransport } from "../transport.js";
 
 const KEPT_OUTPUT = 16_384;
-const LONGEST_SECRET = 4096;
 const SHOWN_OUTPUT = 600;
 const MAX_WARNINGS = 3;
 // How long a server that has done work may take to save it.
@@ -117,7 +117,7 @@ export async function openStdio(
     async send(message) {
       if (ended) throw new ConnectionError("unreachable", ended.message);
       used ||= message.method === "tools/call";
-      const body = encode(message);
+      const body = inputJson(message);
       tap?.({ direction: "send", target, body });
       child.stdin.write(`${body}\n`);
     },
