@@ -156,6 +156,11 @@ async function fromSources(
   warnings: string[],
 ): Promise<Fresh[]> {
   const targets = await chooseTargets(project, options);
+  const configured = targets.find(({ peer }) => peer)?.peer;
+  // Its entry outranks its snapshot, so `check` and `update` would read the card with no keys.
+  if (configured && options.cardKeys !== undefined) {
+    throw new ConfigError("usage", `${configured.name} is in a config file. Give "cardKeys" in its entry there.`);
+  }
   const reads = await readAll(targets, options);
   reads.forEach(checkUsable);
   if ((options.paths || options.slim) && !reads.some(({ document }) => document)) {

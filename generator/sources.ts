@@ -111,12 +111,12 @@ export async function findTargets(
     return [{ source: defined({ command, args: args.length > 0 ? args : undefined }), configs }];
   }
   const source = parseSource(what);
-  if (source.file === undefined) {
-    // To name a peer by its URL again must not switch the check of its card off.
-    const cardKeys = project.snapshots.find(({ own }) => own.source?.cardKeys && sameSource(own.source, source))?.own
-      .source?.cardKeys;
-    return [{ source: defined({ ...source, cardKeys }), configs }];
-  }
+  // To name a peer by its source again must not switch the check of its card off.
+  const withKeys = (named: Source): Source => {
+    const signed = project.snapshots.find(({ own }) => own.source?.cardKeys && sameSource(own.source, named));
+    return defined({ ...named, cardKeys: signed?.own.source?.cardKeys });
+  };
+  if (source.file === undefined) return [{ source: withKeys(source), configs }];
   const path = expand(source.file, "the source", secrets);
   if (/^[\w -]+$/.test(path) && !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) {
     return [await namedTarget(project, path, configs)];
@@ -126,7 +126,7 @@ export async function findTargets(
     throw new ConfigError("source", `There is no such file as ${host}. For a URL, start with https:// or http://.`);
   }
   if (path.endsWith(SNAPSHOT_SUFFIX)) return [await snapshotTarget(project, readSnapshot(path))];
-  if (!(await isConfigFile(path))) return [{ source: { file: portablePath(source.file) }, configs }];
+  if (!(await isConfigFile(path))) return [{ source: withKeys({ file: portablePath(source.file) }), configs }];
   const config = await readConfig(path);
   const peers = config.peers.filter(({ enabled }) => enabled);
   if (peers.length === 0) throw new ConfigError("source", `${path} lists no peer that is enabled.`);

@@ -1,38 +1,52 @@
-import { base64url, createRemoteJWKSet, flattenedVerify, importSPKI, type JWK } from "jose";
+import { base64url, flattenedVerify, importSPKI, type JWK } from "jose";
 import type { CardKeys, CardVerifier } from "../../client/card-keys.js";
-import { ConfigError, ToolnexusError } from "../../core/errors.js";
+import { ConfigError } from "../../core/errors.js";
 import { expand } from "../../core/expand.js";
 import { asList, asObject, isDeeperThan, isObject, tryJson } from "../../core/json.js";
 import { MAX_DEPTH } from "../../core/limits.js";
-import { displayUrl, messageOf, oneLine } from "../../core/text.js";
+import { displayUrl, LOOPBACK_HOST } from "../../core/text.js";
+import { smallFetch } from "../../http/as-fetch.js";
 import { signedForms } from "./canonical-card.js";
 
 const MAX_SIGNATURES = 32;
-const KEY_SET_URL = /^(https:\/\/|http:\/\/(localhost|127\.\d+\.\d+\.\d+|\[::1\])(:\d+)?\/)/i;
 
 /** A public key: a JWK, or PEM. */
 type PublicKey = JWK | string;
 
-async function fetchKeySet(url: URL): Promise<unknown> {
-  const remote = createRemoteJWKSet(url);
-  await remote.reload().catch((cause) => {
-    const message = `The keys at ${displayUrl(url)} could not be read: ${oneLine(messageOf(cause))}`;
-    throw new ToolnexusError("unreachable", message, { outcome: "not-sent", cause });
+/** A private or a shared key does not count, since it would end up in snapshots. */
+function isPublicJwk(key: unknown): key is JWK {
+  return isObject(key) && Boolean(key.kty) && !("d" in key || "k" in key || "priv" in key);
+}
+
+/** The set is someone else's text, so only its JWKs are read: no variable in it expands, and no URL is followed. */
+async function fetchKeySet(url: URL): Promise<PublicKey[]> {
+  const response = await smallFetch(url, { headers: { accept: "application/json" } }).catch((error) => {
+    throw Object.assign(error, { outcome: "not-sent" });
   });
-  return remote.jwks();
+  const keys = response.ok ? asList(asObject(tryJson(await response.text())).keys).filter(isPublicJwk) : [];
+  if (keys.length > 0) return keys;
+  const answer = response.ok ? "no set of public keys" : `HTTP ${response.status}`;
+  throw new ConfigError("source", `${displayUrl(url)} answered with ${answer}. Check "cardKeys".`);
+}
+
+function isKeySetUrl(text: string): boolean {
+  if (!URL.canParse(text)) return false;
+  const { protocol, hostname } = new URL(text);
+  return protocol === "https:" || (protocol === "http:" && LOOPBACK_HOST.test(hostname));
 }
 
 async function publicKeys(given: unknown): Promise<PublicKey[]> {
   if (typeof given === "string") {
     const text = expand(given, '"cardKeys"').trim();
     if (text.startsWith("-----BEGIN PUBLIC KEY-----")) return [text];
-    const read = KEY_SET_URL.test(text) && URL.canParse(text) ? await fetchKeySet(new URL(text)) : tryJson(text);
-    if (typeof read === "object") return publicKeys(read);
+    if (isKeySetUrl(text)) return fetchKeySet(new URL(text));
+    const json = tryJson(text);
+    if (typeof json === "object") return publicKeys(json);
   }
   const list = Array.isArray(given) ? given : asObject(given).keys;
   if (Array.isArray(list)) return (await Promise.all(list.map(publicKeys))).flat();
-  // A private or a shared key would end up in snapshots. The copy is for jose, which freezes what it is given.
-  if (isObject(given) && given.kty && !("d" in given || "k" in given || "priv" in given)) return [{ ...given }];
+  // A copy, since jose freezes what it is given.
+  if (isPublicJwk(given)) return [{ ...given }];
   const forms = "a JWK, a key set, PEM, the https URL of a key set, or a list of those";
   throw new ConfigError("usage", `"cardKeys" must be public keys: ${forms}.`);
 }

@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v1 from "@a2a-js/sdk";
 import { ClientFactory, DefaultAgentCardResolver } from "@a2a-js/sdk/client";
@@ -136,6 +136,36 @@ test("the generator keeps the keys, and checks by them again", async () => {
   card = { ...card, description: "Changed by a stranger." };
   expect(await cli(["update"], { cwd })).toMatchObject({ code: 1, stdout: expect.stringMatching(untrusted) });
   expect((await cli([url], { cwd })).stderr).toMatch(untrusted);
+});
+
+test("a saved card is held to its keys when it is named again, and a config's agent takes them in its entry", async () => {
+  const { json: card } = await http((await desk({ a2a: { signCard } })).url + CARD);
+  const cwd = project({ "ours.pem": ours.pem, "card.json": card, "peers.json": { agents: { other: "card.json" } } });
+  expect(await cli(["card.json", "--card-keys", "ours.pem"], { cwd })).toMatchObject({ code: 0 });
+  writeFileSync(join(cwd, "card.json"), JSON.stringify({ ...card, description: "Changed by a stranger." }));
+  expect((await cli(["card.json"], { cwd })).stderr).toMatch(untrusted);
+  expect((await cli(["peers.json", "--card-keys", "ours.pem"], { cwd })).stderr).toMatch(/in its entry/);
+});
+
+test.each([false, true, undefined, {}])("a function for cardKeys that gives %j trusts nothing", async (verdict) => {
+  const { url, runs } = await desk();
+  const cardKeys = async () => verdict;
+  await expect(connect(url, { cardKeys })).rejects.toThrow(/not trusted/);
+  await expect(bind((await connect(url)).$contract, { cardKeys }).echo("hi")).rejects.toThrow(/not trusted/);
+  expect(runs).toEqual([]);
+});
+
+test("only the JWKs of a fetched key set are read, within a limit of size", async () => {
+  const { url } = await desk({ a2a: { signCard } });
+  vi.stubEnv("KEPT_HERE", "a-value-of-ours");
+  let set;
+  const keys = await fakeServer(() => set);
+  const cardKeys = `${keys.url}/keys`;
+  set = { keys: [{ keys: [`${keys.url}/\${KEPT_HERE}`] }] };
+  await expect(connect(url, { cardKeys })).rejects.toThrow(/no set of public keys/);
+  expect(keys.requests.map(({ path }) => path)).toEqual(["/keys"]);
+  set = { keys: [ours.jwk], padding: "x".repeat(2 ** 20) };
+  await expect(connect(url, { cardKeys })).rejects.toMatchObject({ code: "limit", outcome: "not-sent" });
 });
 
 test("an address from a header is not signed, and a key that cannot sign stops the start", async () => {
