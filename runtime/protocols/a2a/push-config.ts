@@ -14,7 +14,8 @@ export function checkPushConfig(config: PushConfig, secrets: Secrets): void {
   if (!url || (authentication && !authentication.scheme)) {
     throw new ConfigError("usage", '"push" needs "url", and its "authentication" needs "scheme".');
   }
-  for (const secret of [token, authentication?.credentials]) if (secret) secrets.add(secret);
+  // Each task may have a token of its own.
+  for (const secret of [token, authentication?.credentials]) if (secret) secrets.addTransient(secret);
 }
 
 /** A push notification config as a dialect writes it. Before 1.0, `authentication` lists schemes. */

@@ -1,6 +1,7 @@
 import type { TaskState } from "../../client/task-state.js";
 import type { TaskHandle } from "../../client/types.js";
 import { ConfigError } from "../../core/errors.js";
+import { expand } from "../../core/expand.js";
 import { isDeeperThan, parseJson, stringifyJson } from "../../core/json.js";
 import { MAX_DEPTH, MiB } from "../../core/limits.js";
 import { Log } from "../../core/log.js";
@@ -26,7 +27,10 @@ export type PushNotification<Data = unknown> = {
 
 /** The options of `pushHandler`. */
 export interface PushHandlerOptions<Data = unknown> {
-  /** The `token` of the config, or a function that gives a task's token, and nothing for a task that is not known. */
+  /**
+   * The `token` of the config, in which `${VAR}` expands. Or a function that gives a task's token, and nothing for a
+   * task that is not known.
+   */
   token: string | ((taskId: string) => string | undefined | Promise<string | undefined>);
   /** The agent is answered when this has finished. If it throws, the answer is 500, so that the agent tries again. */
   onNotification(notification: PushNotification<Data>): unknown;
@@ -55,6 +59,7 @@ export interface PushHandler {
 }
 
 type Chunks = AsyncIterable<Uint8Array> | Uint8Array[];
+type HeaderOf = (name: string) => unknown;
 
 const OPTIONS: OptionTable<PushHandlerOptions> = {
   token: "any",
@@ -138,25 +143,28 @@ export function pushHandler<Data>(
     throw new ConfigError("usage", "Call it as pushHandler(client.method, { token, onNotification }).");
   }
 
-  async function answer(verb: string | undefined, header: (name: string) => unknown, body: Chunks): Promise<number> {
+  async function receive(verb: string | undefined, header: HeaderOf, body: Chunks): Promise<number> {
     if (verb !== "POST") return 405;
     // An agent that is given `authentication` may send that in place of the token.
     const bearer = /^bearer +(.+)/i.exec(String(header("authorization")))?.[1];
     const offered = [header(TOKEN_HEADER), bearer].filter((value) => typeof value === "string");
-    if (offered.length === 0 || (typeof token === "string" && !(await hasToken(offered, token)))) return 401;
+    if (offered.length === 0) return 401;
+    if (typeof token === "string" && !(await hasToken(offered, expand(token, "pushHandler")))) return 401;
     const event = Number(header("content-length")) > maxBodyBytes ? 413 : await readEvent(body, maxBodyBytes);
     if (typeof event === "number") return event;
     const taskId = event.type === "task" ? event.task.id : (event.type === "message" ? event.message : event).taskId;
     if (!taskId) return 400;
-    try {
-      if (typeof token === "function" && !(await hasToken(offered, await token(taskId)))) return 401;
-      await onNotification(await notificationOf(method, taskId, event));
-      return 204;
-    } catch (error) {
+    if (typeof token === "function" && !(await hasToken(offered, await token(taskId)))) return 401;
+    await onNotification(await notificationOf(method, taskId, event));
+    return 204;
+  }
+
+  /** The status to answer a request with. */
+  const answer = (...request: Parameters<typeof receive>) =>
+    receive(...request).catch((error) => {
       (async () => onError(error))().catch(() => {});
       return 500;
-    }
-  }
+    });
 
   const headersOf = (status: number): Record<string, string> => (status === 405 ? { allow: "POST" } : {});
   const handler = async (...[request, response]: Parameters<PushHandler>) => {

@@ -148,3 +148,15 @@ test("a generated client's notifications have the skill's type", async () => {
   await cli([(await pushing()).url], { cwd });
   expect(await tsc(7, ["-p", "."], { cwd })).toMatchObject({ stdout: "", code: 0 });
 });
+
+test("a variable in the handler's token expands, so its name is no token", async () => {
+  const errors = [];
+  const { $send } = await connect((await pushing()).url);
+  const hook = await receiver($send, { token: "${HOOK_TOKEN}", onError: (error) => errors.push(error) });
+  const json = { task: { id: "t", status: { state: "TASK_STATE_FAILED" } } };
+  const post = async (sent) => (await http(hook.url, { json, headers: { "x-a2a-notification-token": sent } })).status;
+  expect(await post("${HOOK_TOKEN}")).toBe(500);
+  expect(errors).toMatchObject([{ code: "config" }]);
+  vi.stubEnv("HOOK_TOKEN", token);
+  expect([await post("${HOOK_TOKEN}"), await post(token)]).toEqual([401, 204]);
+});
