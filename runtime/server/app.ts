@@ -64,7 +64,7 @@ export class HttpApp {
     this.#traffic = new Traffic(settings.a2a?.perCaller);
     const bodies = new BodyReader(settings.maxBodyBytes);
     const { a2a, mcp, routes, onCall } = settings;
-    const waiting = settings.operator && new WaitingCalls();
+    const waiting = settings.operator && new WaitingCalls(() => this.#tasks);
     this.waiting = waiting;
     const own = routes && userRoutes(routes);
     const hooks = settings.client?.config().options.hooks;

@@ -70,7 +70,7 @@ export const STORES = {
  * `lookup`, `refund` (which needs approval) and `both` call tools, and it then repeats the last result, unless
  * `world.down`. The skill `code` asks, holds or throws where its text says so. `world.calls` has what has run.
  */
-export async function shop(store, { world = { calls: [] }, a2a = {}, ...options } = {}) {
+export async function shop(store, { world = { calls: [] }, a2a = {}, secret, ...options } = {}) {
   const model = await scriptedModel(({ json: { messages } }) => {
     const last = messages.at(-1);
     if (last.role === "tool" || last.content.startsWith("That turn")) {
@@ -111,6 +111,7 @@ export async function shop(store, { world = { calls: [] }, a2a = {}, ...options 
     approve: ["refund"],
     onWarning() {},
   });
+  if (secret) toolkit.secrets.add(secret);
   const server = await toolkit.serve(0, {
     a2a: { name: "shop", store, ...a2a },
     client: model.client({ retries: 0, ...world.client }),

@@ -14,7 +14,7 @@ import { type TimedMessage, turnsOf } from "../../tasks/turns.js";
 import type { ToolSet } from "../../tools/toolkit/tool-set.js";
 import type { GetInboxInput, Inbox, ListTasksInput, TaskDetail, TaskFailure, TaskList } from "./generated/operator.js";
 import { timelineOf, usageOfTurns } from "./timeline.js";
-import { itemsOf, shape, shownPart, summaryOf } from "./views.js";
+import { itemsOf, redactedItem, shape, shownPart, summaryOf } from "./views.js";
 
 /** The default size of a page. */
 export const PAGE_SIZE = 50;
@@ -51,7 +51,7 @@ function readTime(text: string | undefined, name: string): number | undefined {
 }
 
 /** One page of the tasks of all callers. */
-export async function listTasks(backend: Backend, query: ListTasksInput): Promise<TaskList> {
+export async function listTasks(backend: Backend, { secrets }: ToolSet, query: ListTasksInput): Promise<TaskList> {
   const { caller, contextId, skill, limit = PAGE_SIZE } = query;
   const states = query.state?.length ? query.state : undefined;
   const { places, counts } = await backend.admin.search({
@@ -64,16 +64,19 @@ export async function listTasks(backend: Backend, query: ListTasksInput): Promis
     cursor: query.cursor ? readToken(query.cursor) : undefined,
     limit: limit + 1,
   });
-  const { shown: tasks, nextCursor } = await readPage(backend, places, limit, (task) => [summaryOf(task)]);
+  const { shown: tasks, nextCursor } = await readPage(backend, places, limit, (task) => [summaryOf(task, secrets)]);
   return shape<TaskList>({ tasks, total: totalOf(counts, states), counts, nextCursor });
 }
+
+const shownItems = (task: StoredTask, toolkit: ToolSet) =>
+  itemsOf(task, toolkit).map((item) => redactedItem(item, toolkit.secrets));
 
 /** One page of what tasks wait for. */
 export async function readInbox(backend: Backend, toolkit: ToolSet, query: GetInboxInput): Promise<Inbox> {
   const { kind, cursor, limit = PAGE_SIZE } = query;
   const kinds: Wait[] = kind ? [kind] : ["approval", "question"];
   const { places, total } = await backend.admin.waiting(kinds, cursor ? readToken(cursor) : undefined, limit + 1);
-  const { shown: items, nextCursor } = await readPage(backend, places, limit, (task) => itemsOf(task, toolkit));
+  const { shown: items, nextCursor } = await readPage(backend, places, limit, (task) => shownItems(task, toolkit));
   return shape<Inbox>({ items, total, nextCursor });
 }
 
@@ -97,16 +100,17 @@ function failureOf(task: StoredTask): TaskFailure {
 export async function readTask(backend: Backend, toolkit: ToolSet, id: string): Promise<TaskDetail> {
   const task = await findTask(backend, id);
   const turns = await storedTurns(backend, task);
+  const { secrets } = toolkit;
   const hasFailed = task.status.state === "failed";
   return shape<TaskDetail>({
-    ...summaryOf(task),
-    pending: itemsOf(task, toolkit),
-    timeline: toolkit.secrets.redactData(timelineOf(task, turns)),
+    ...summaryOf(task, secrets),
+    pending: shownItems(task, toolkit),
+    timeline: secrets.redactData(timelineOf(task, turns)),
     artifacts: publicTask(task).artifacts.map(({ artifactId, name, parts }) =>
-      shape({ artifactId, name, parts: parts.map(shownPart) }),
+      shape({ artifactId, name, parts: secrets.redactData(parts.map(shownPart)) }),
     ),
     usage: usageOfTurns(turns),
-    error: hasFailed ? failureOf(task) : undefined,
+    error: hasFailed ? secrets.redactData(failureOf(task)) : undefined,
     retry: hasFailed ? (retryRisk(task, turns) ? "unsafe" : "safe") : undefined,
   });
 }

@@ -1,41 +1,31 @@
 // The operations that move a task on: cancel, retry and answer. Each is stored with the change that it makes, and is
 // tried again from a fresh read if someone else changed the task first.
-import { defined, jsonForm } from "../../core/json.js";
 import { oneLine } from "../../core/text.js";
 import { traceContext } from "../../core/trace.js";
 import type { Message } from "../../protocols/a2a/model.js";
-import { adaptSchema } from "../../schema/adapt.js";
-import { readAnswer } from "../../schema/answer.js";
 import { checkpointOf } from "../../tasks/checkpoint.js";
 import { TaskError } from "../../tasks/errors.js";
 import type { StoredTask } from "../../tasks/stores/store.js";
 import { trailOf } from "../../tasks/trail.js";
 import type { TaskTransitions } from "../../tasks/transitions.js";
 import type { ToolSet } from "../../tools/toolkit/tool-set.js";
-import type {
-  AnswerTaskInput,
-  CancelTaskInput,
-  InboxItem,
-  ItemAnswer,
-  RetryTaskInput,
-  TaskSummary,
-} from "./generated/operator.js";
+import { checkedAnswer, invalid } from "./answers.js";
+import type { AnswerTaskInput, CancelTaskInput, RetryTaskInput } from "./generated/operator.js";
 import { findTask, retryRisk, storedTurns } from "./reading.js";
-import { isoTime, itemsOf, summaryOf } from "./views.js";
+import { isoTime, itemsOf } from "./views.js";
 
 const DONE = { approve: "approved", deny: "denied", answer: "answered", cancel: "canceled", retry: "retried" };
 
-const invalid = (message: string) => new TaskError("INVALID_PARAMS", message);
 const conflict = (message: string) => new TaskError("UNSUPPORTED_OPERATION", message);
 
 async function change(
   { backend }: TaskTransitions,
   id: string,
   attempt: (task: StoredTask) => Promise<StoredTask | undefined>,
-): Promise<TaskSummary> {
+): Promise<StoredTask> {
   for (;;) {
     const next = await attempt(await findTask(backend, id));
-    if (next) return summaryOf(next);
+    if (next) return next;
   }
 }
 
@@ -64,23 +54,6 @@ function notWaiting(task: StoredTask, id: string): TaskError {
   return conflict(`The task is ${task.status.state}, and does not wait for "${oneLine(id, 100)}".`);
 }
 
-/** An answer as the loop or the skill takes it. One that does not fit is refused here, where it can still be mended. */
-async function checkedAnswer(item: InboxItem, { approved, args, reason, answer }: ItemAnswer): Promise<unknown> {
-  if (item.kind !== "approval") {
-    if (answer === undefined || (approved ?? args) !== undefined) throw invalid('A question takes only an "answer".');
-    // A no declines a tool's question.
-    const schema = item.schema && !(item.tool && answer === false) && adaptSchema(item.schema, "input", "The schema");
-    const problem = schema ? (await readAnswer(answer, schema)).problem : undefined;
-    if (problem !== undefined) throw invalid(`The answer does not fit. ${problem}`);
-    return jsonForm(answer);
-  }
-  if (approved === undefined || answer !== undefined) throw invalid('An approval takes "approved": true or false.');
-  if (args !== undefined && !approved) throw invalid('"args" go only with "approved": true.');
-  const checked = args && item.inputSchema && (await adaptSchema(item.inputSchema, "input", "The schema").parse(args));
-  if (checked?.problem !== undefined) throw invalid(`The arguments do not fit "${item.tool}". ${checked.problem}`);
-  return jsonForm(defined({ approved, args, reason }));
-}
-
 /** The message in which the operator gives a task's input, or picks its skill, in its caller's place. */
 function messageWith({ id: taskId, contextId }: StoredTask, answer: unknown): Message {
   const part = typeof answer === "string" ? { text: answer } : { data: answer };
@@ -96,7 +69,7 @@ export function answerTask(transitions: TaskTransitions, toolkit: ToolSet, { id,
       const item = items.find((open) => open.id === given.id);
       if (!item) throw notWaiting(task, given.id);
       if (Object.hasOwn(answers, item.id)) throw invalid(`"${item.id}" is answered twice.`);
-      answers[item.id] = await checkedAnswer(item, given);
+      answers[item.id] = await checkedAnswer(item, given, toolkit.secrets);
     }
     const trace = traceContext();
     const [answer] = Object.values(answers);

@@ -4,12 +4,14 @@ import { TaskError } from "../../tasks/errors.js";
 import { DEFAULT_NAME } from "../../tasks/options.js";
 import { servedSkills } from "../../tasks/skills.js";
 import { noTasks } from "../../tasks/stores/search.js";
+import type { StoredTask } from "../../tasks/stores/store.js";
 import type { TaskTransitions } from "../../tasks/transitions.js";
 import { deleteTask, deleteTasks, listDeletions } from "./deletion.js";
 import type * as api from "./generated/operator.js";
 import type { OperatedServer } from "./mount.js";
 import { listTasks, PAGE_SIZE, readInbox, readTask } from "./reading.js";
 import { answerTask, cancelTask, retryTask } from "./steering.js";
+import { summaryOf } from "./views.js";
 
 /** What of a server they need. */
 export type TaskServer = Pick<OperatedServer, "toolkit" | "settings" | "service">;
@@ -24,6 +26,9 @@ export function taskOperations({ toolkit, settings: { a2a }, service }: TaskServ
       if (empty) return empty;
       throw new TaskError("TASK_NOT_FOUND", 'The server has no "a2a" profile, and so no tasks.');
     };
+  /** One that changes a task, and gives it as it then is. */
+  const steering = <Input>(work: (tasks: TaskTransitions, input: Input, by: string) => Promise<StoredTask>) =>
+    operation(async (tasks, input: Input, by) => summaryOf(await work(tasks, input, by), toolkit.secrets));
   return {
     async getSummary(_: api.GetSummaryInput, operator: string): Promise<api.Summary> {
       if (!service || !a2a) return { operator, version: "", counts: noTasks(), queued: 0, running: 0, waiting: 0 };
@@ -31,7 +36,7 @@ export function taskOperations({ toolkit, settings: { a2a }, service }: TaskServ
       const skills = servedSkills(toolkit, a2a.skills).map(({ name }) => name);
       return { operator, agent: { name: a2a.name ?? DEFAULT_NAME, skills }, counts, ...load };
     },
-    listTasks: operation(({ backend }, query: api.ListTasksInput) => listTasks(backend, query), {
+    listTasks: operation(({ backend }, query: api.ListTasksInput) => listTasks(backend, toolkit, query), {
       tasks: [],
       total: 0,
       counts: noTasks(),
@@ -41,9 +46,9 @@ export function taskOperations({ toolkit, settings: { a2a }, service }: TaskServ
       total: 0,
     }),
     getTask: operation(({ backend }, { id }: api.GetTaskInput) => readTask(backend, toolkit, id)),
-    cancelTask: operation(cancelTask),
-    retryTask: operation(retryTask),
-    answerTask: operation((tasks, input: api.AnswerTaskInput, by) => answerTask(tasks, toolkit, input, by)),
+    cancelTask: steering(cancelTask),
+    retryTask: steering(retryTask),
+    answerTask: steering((tasks, input: api.AnswerTaskInput, by) => answerTask(tasks, toolkit, input, by)),
     deleteTask: operation((tasks, { id }: api.DeleteTaskInput, by) => deleteTask(tasks, id, by)),
     deleteTasks: operation(deleteTasks),
     listDeletions: operation(({ backend }, query: api.ListDeletionsInput) => listDeletions(backend, query), {

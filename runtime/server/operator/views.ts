@@ -1,5 +1,6 @@
 // Stored tasks as the operator's API shows them.
 import { asObject, asText, defined, isObject, type JsonObject, stringifyJson } from "../../core/json.js";
+import type { Secrets } from "../../core/secrets.js";
 import { oneLine } from "../../core/text.js";
 import type { Part } from "../../protocols/a2a/model.js";
 import { dataOf, textOf } from "../../protocols/a2a/parts.js";
@@ -10,6 +11,8 @@ import type { Written } from "./api/written.js";
 import type { InboxItem, ShownPart, TaskSummary } from "./generated/operator.js";
 
 const PREVIEW_LENGTH = 160;
+/** Enough for a long secret that begins in the preview to be found whole. */
+const PREVIEW_SOURCE_LENGTH = 8192;
 
 /** One of the API's shapes, without the fields that are `undefined`. */
 export const shape = <T extends object>(value: Written<NoInfer<T>>): T => defined(value as T);
@@ -29,10 +32,10 @@ export function shownPart({ text, data, url, filename, mediaType, raw }: Part): 
   });
 }
 
-function previewOf({ history: [request] }: StoredTask): string {
+function previewOf({ history: [request] }: StoredTask, secrets: Secrets): string {
   const parts = request?.parts ?? [];
   const said = textOf(parts) || stringifyJson(dataOf(parts)) || (parts[0]?.filename ?? "");
-  return oneLine(said.slice(0, PREVIEW_LENGTH * 4), PREVIEW_LENGTH);
+  return oneLine(secrets.redact(said.slice(0, PREVIEW_SOURCE_LENGTH)), PREVIEW_LENGTH);
 }
 
 function waitOf(task: StoredTask): TaskSummary["waitingFor"] {
@@ -43,7 +46,7 @@ function waitOf(task: StoredTask): TaskSummary["waitingFor"] {
 }
 
 /** A task in a list. */
-export function summaryOf(task: StoredTask): TaskSummary {
+export function summaryOf(task: StoredTask, secrets: Secrets): TaskSummary {
   return shape<TaskSummary>({
     id: task.id,
     contextId: task.contextId,
@@ -53,18 +56,27 @@ export function summaryOf(task: StoredTask): TaskSummary {
     createdAt: task.createdAt === undefined ? undefined : isoTime(task.createdAt),
     updatedAt: isoTime(changedAt(task)),
     waitingFor: waitOf(task),
-    preview: previewOf(task),
+    preview: previewOf(task, secrets),
   });
 }
 
 const objectOnly = (value: unknown): JsonObject | undefined => (isObject(value) ? value : undefined);
 
-/** What a task waits for. `toolkit` has the schemas that an earlier version did not store. */
+/** An approval or a question as the operator is shown it. */
+export function redactedItem<Item extends Pick<InboxItem, "prompt" | "args" | "data">>(
+  item: Item,
+  secrets: Secrets,
+): Item {
+  const { prompt, args, data } = item;
+  return { ...item, ...secrets.redactData({ prompt, args, data }) };
+}
+
+/** What a task waits for, not yet redacted. `toolkit` has the schemas that an earlier version did not store. */
 export function itemsOf(task: StoredTask, toolkit: ToolSet): InboxItem[] {
   const { question } = checkpointOf(task);
   const wait = waitOf(task);
   if (!question || wait === undefined || wait === "outage") return [];
-  const { id: taskId, caller, skill, updatedAt: since, preview } = summaryOf(task);
+  const { id: taskId, caller, skill, updatedAt: since, preview } = summaryOf(task, toolkit.secrets);
   const about = { taskId, caller, skill, preview, since, expiresAt: isoTime(task.pausedUntil as number) };
   if ("pending" in question) {
     return question.pending.map(({ id, kind, prompt, tool, args, schema, data, url }) => {

@@ -51,10 +51,24 @@ export interface OperatorLogs {
   write(name: LogName, entries: JsonObject[]): Promise<void>;
 }
 
+/** Where nodes show each other the calls that wait for the operator and belong to no task. Calls and answers are JSON. */
+export interface SharedCalls {
+  /** Lists a call, or keeps it listed, for a few seconds more. Gives its answer, once it has one. */
+  hold(id: string, call: () => string): Promise<string | null>;
+  release(id: string): Promise<unknown>;
+  /** Those with no answer, oldest first. */
+  list(limit: number): Promise<{ calls: string[]; total: number }>;
+  find(id: string): Promise<string | null>;
+  /** Gives `false` where the call is gone, or has an answer. */
+  answer(id: string, answer: string): Promise<boolean>;
+}
+
 /** What a backend does for the operator. */
 export interface BackendAdmin {
   /** Whether a caller's list has the tasks from before this process too. */
   readonly listsAll: boolean;
+  /** Only a store that several nodes share has these. */
+  readonly calls?: SharedCalls;
   search(query: TaskSearch): Promise<SearchMatches>;
   counts(): Promise<TaskCounts>;
   /** The tasks that wait for one of `kinds`, oldest first. */

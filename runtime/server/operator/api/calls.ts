@@ -1,6 +1,7 @@
 import { type ApiArea, anyJson, anyObject, count, flag, listOf, object, oneOf, ref, text, time } from "./area.js";
 
 const id = text("The target's id.");
+const base64 = { ...text(), pattern: "^[A-Za-z0-9+/]*={0,2}$" };
 const files = listOf(ref("CallFile"));
 const mismatches = listOf(object({ path: text(), message: text() }), "Where the data is not what its schema says.");
 
@@ -86,7 +87,7 @@ export const CALLS: ApiArea = {
       parameters: { id },
       body: object({
         input: anyJson("Text, where the target has no `inputSchema`."),
-        "files?": listOf(object({ "name?": text(), "mediaType?": text(), base64: text() }), "For an A2A skill."),
+        "files?": listOf(object({ "name?": text(), "mediaType?": text(), base64 }), "For an A2A skill."),
         "contextId?": text("The A2A conversation to go on in."),
       }),
       reply: ref("TryEvent"),
@@ -95,7 +96,7 @@ export const CALLS: ApiArea = {
     listWaitingCalls: {
       method: "GET",
       path: "/waiting-calls",
-      summary: "The first 200 calls to `/mcp`, and tries of tools, that wait for an answer on this node.",
+      summary: "The first 200 calls to `/mcp`, and tries of tools, that wait for an answer.",
       reply: object({ items: listOf(ref("WaitingCall")), total: count() }),
     },
     answerWaitingCall: {

@@ -6,7 +6,6 @@ import type { Progress, ToolResult } from "../../../core/tool.js";
 import { errorResult } from "../../../core/tool-result.js";
 import { innerState, pausedArgs } from "../../../tools/toolkit/pause-state.js";
 import type { OperatedServer } from "../mount.js";
-import { shownCall } from "../waiting-handlers.js";
 import { type ToolTarget, takesText } from "./targets.js";
 import type { TryCall } from "./try-call.js";
 
@@ -39,7 +38,7 @@ export async function tryTool(
     if (pause.kind !== "approval") direct.options = { caller };
     const pending = toPending(pause, crypto.randomUUID(), tool.name, pausedArgs(pause) ?? args, caller);
     const asked = { ...pending, inputSchema: tool.inputSchema };
-    const answer = await waiting.ask(asked, scope, (call) => send({ type: "waiting", call: shownCall(call) }));
+    const answer = await waiting.ask(asked, scope, (call) => send({ type: "waiting", call }));
     if (answer === undefined) {
       const isSent = pause.kind !== "approval";
       if (isSent) await client?.abandon({ operation, input: args, options: { caller } }, innerState(pause));

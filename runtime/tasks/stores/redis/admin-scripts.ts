@@ -5,6 +5,8 @@
 //   changed                           names the latest write to any task
 //   indexed                           there once the tasks of earlier versions are in these lists
 //   audit:<name>                      a log of what operators did, newest first
+//   call:<id>                         hash: the json and the answer of a call that waits, while its node holds it
+//   calls                             the ids of those with no answer, in the order in which they came
 
 import { TASK_STATES } from "../../../client/task-state.js";
 import { isFinal } from "../../../protocols/a2a/model.js";
@@ -196,6 +198,44 @@ call("LTRIM", key, 0, ${LOG_LENGTH - 1})
 
 const readLog = `return call("LRANGE", prefix .. "audit:" .. ARGV[3], 0, -1)`;
 
+/** A call outlasts its node by this long. */
+const CALL_LEASE_MS = 8000;
+
+// Gives the answer, or 0 where the call is not there and no `json` was given.
+const holdCall = `
+local id, json = unpack(ARGV, 3)
+local key, calls = prefix .. "call:" .. id, prefix .. "calls"
+if json and call("HSETNX", key, "json", json) == 1 then
+  call("ZADD", calls, (call("ZRANGE", calls, -1, -1, "WITHSCORES")[2] or 0) + 1, id)
+end
+if call("PEXPIRE", key, ${CALL_LEASE_MS}) == 0 then return 0 end
+call("PEXPIRE", calls, ${CALL_LEASE_MS})
+return call("HGET", key, "answer")
+`;
+
+const releaseCall = `
+call("DEL", prefix .. "call:" .. ARGV[3])
+call("ZREM", prefix .. "calls", ARGV[3])
+`;
+
+const listCalls = `
+local calls, found = prefix .. "calls", {}
+for _, id in ipairs(call("ZRANGE", calls, 0, ARGV[3] - 1)) do
+  local json = call("HGET", prefix .. "call:" .. id, "json")
+  if json then found[#found + 1] = json else call("ZREM", calls, id) end
+end
+return { call("ZCARD", calls), found }
+`;
+
+const findCall = `return call("HGET", prefix .. "call:" .. ARGV[3], "json")`;
+
+const answerCall = `
+local id, answer = unpack(ARGV, 3)
+local key = prefix .. "call:" .. id
+call("ZREM", prefix .. "calls", id)
+return call("EXISTS", key) == 1 and call("HSETNX", key, "answer", answer) or 0
+`;
+
 /** The scripts, by name. */
 export const ADMIN_SCRIPTS = {
   search,
@@ -208,6 +248,11 @@ export const ADMIN_SCRIPTS = {
   removeChats,
   appendLog,
   readLog,
+  holdCall,
+  releaseCall,
+  listCalls,
+  findCall,
+  answerCall,
 };
 
 /** What each answers. Counts are in the order of `TASK_STATES`. */
@@ -222,4 +267,9 @@ export interface AdminReplies {
   removeChats: [cursor: string, removed: number];
   appendLog: null;
   readLog: string[];
+  holdCall: string | null | 0;
+  releaseCall: null;
+  listCalls: [total: number, calls: string[]];
+  findCall: string | null;
+  answerCall: 0 | 1;
 }

@@ -7,6 +7,7 @@ import {
   type LogName,
   PagePicker,
   type SearchMatches,
+  type SharedCalls,
   type TaskCounts,
   type TaskSearch,
   type Wait,
@@ -15,6 +16,7 @@ import { type ListPlace, oldestFirst, ownedKey, type TaskMatches } from "../stor
 import { loadChat } from "./chat-reader.js";
 import type { RedisConnection } from "./connection.js";
 import { pageOf, searchPlaces, stateCounts } from "./lists.js";
+import { sharedCalls } from "./shared-calls.js";
 
 /** How soon the lists are mended again once a node of an earlier version has written. It doubles while none does. */
 const REINDEX_MS = 5000;
@@ -23,6 +25,7 @@ const READ_WITHIN_MS = 5000;
 /** The operator's way to the tasks in Redis. */
 export class RedisAdmin implements BackendAdmin {
   readonly listsAll = true;
+  readonly calls: SharedCalls;
   readonly #connection: RedisConnection;
   readonly #maxAge: number;
   #isIndexed = false;
@@ -34,6 +37,7 @@ export class RedisAdmin implements BackendAdmin {
   constructor(connection: RedisConnection, maxAge: number) {
     this.#connection = connection;
     this.#maxAge = maxAge;
+    this.calls = sharedCalls(connection);
   }
 
   async search(query: TaskSearch): Promise<SearchMatches> {
