@@ -27,11 +27,19 @@ export function App({ screens, linkProblem }: { screens: Screen[]; linkProblem: 
   );
 }
 
+/** The screen that the console opens on. The first summary settles it, so that it does not change under the operator. */
+function useStartScreen(screens: Screen[], known: Summary | undefined): Screen | undefined {
+  const first = useRef(known);
+  first.current ??= known;
+  const hasWork = !first.current || first.current.agent || first.current.waiting > 0;
+  return screens.find(({ forAgents }) => !forAgents || hasWork) ?? screens[0];
+}
+
 function Shell({ screens }: { screens: Screen[] }) {
   const { path, query } = useStore(route);
   const offline = useStore(connection) === "offline";
   const known = useStore(summary);
-  const start = screens.find(({ forAgents }) => !forAgents || !known || known.agent) ?? screens[0];
+  const start = useStartScreen(screens, known);
   const screen = path[0] ? screens.find((one) => one.path === path[0]) : start;
   useSummaryPolling();
   const main = useRef<HTMLElement>(null);

@@ -10,7 +10,7 @@ export interface Screen {
   icon: IconName;
   /** Pressed after `g`, this goes to the screen. */
   key: string;
-  /** A server with no agent does not open on this screen. */
+  /** A server with no agent does not open on this screen, unless a call waits. */
   forAgents?: boolean;
   /** It is given the rest of the path. */
   View: FunctionComponent<Route>;

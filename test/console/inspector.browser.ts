@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { deskToolkit } from "../runtime/server/support.js";
 import { deadUrl, listen } from "../support/http.js";
 import { fakeMcp } from "../support/mcp-peers.js";
+import { serveConsole } from "../support/serve-command.js";
 import { PHONE } from "./chromium.js";
 import { OPERATOR_TOKEN } from "./desk.js";
 import { inspect, shopApi } from "./peers.js";
@@ -17,6 +18,23 @@ test("the link signs in once, leaves the address, and outlasts a reload", async 
   await sees(page, "hello-world");
   expect(await page.context().cookies()).toEqual([]);
   await sees(await openPage(link, { token: null }), "This link has been used");
+});
+
+test("beside --stdio, the link opens on a call that waits, and stays there once that is approved", async () => {
+  const config = { mcpServers: { bank: { url: (await fakeMcp()).url } }, approve: ["bank_work"] };
+  const { link, child, output } = await serveConsole(config, ["--stdio"]);
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const clientInfo = { name: "editor", version: "1" };
+  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  send({ id: 2, method: "tools/call", params: { name: "bank_work", arguments: {}, _meta: { progressToken: 2 } } });
+  await vi.waitFor(() => expect(output.stdout).toContain("Waiting for the operator"), 20_000);
+
+  const page = await openPage(link, { token: null });
+  await page.getByText("ada", { exact: true }).waitFor({ state: "attached" });
+  await press(page, "Approve");
+  await vi.waitFor(() => expect(output.stdout).toContain('"id":2'), 20_000);
+  const inbox = page.getByRole("link", { name: "Inbox", exact: true });
+  expect(await inbox.getAttribute("aria-current")).toBe("page");
 });
 
 test("peers show their health, and one that was down is connected by a check", async () => {
