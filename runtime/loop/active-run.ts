@@ -14,6 +14,7 @@ import type { ToolkitExecuteOptions } from "../tools/toolkit/guard.js";
 import type { HookContext } from "../tools/toolkit/hooks.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import type { BudgetTracker } from "./budget.js";
+import { managesContext } from "./context/window.js";
 import type { ConversationStore } from "./conversations/store.js";
 import type { Hooks, MetricEvent } from "./hooks.js";
 import type { Journal } from "./journal.js";
@@ -112,12 +113,13 @@ export function visibleTools({
 }
 
 /** What stands for `toolkit` in the run's tool mode, unless its tools are declared directly. */
-export function menuOf({ config, options, isCrowded }: ActiveRun, toolkit: ToolSet | undefined): ToolMenu | undefined {
+export function menuOf(run: ActiveRun, toolkit: ToolSet | undefined): ToolMenu | undefined {
+  const { config, options, isCrowded } = run;
   const { toolMode = config.options.toolMode ?? "auto", directTools = config.options.directTools } = options;
   const mode = isCrowded
     ? { toolMode: toolMode === "code" ? toolMode : ("search" as const) }
     : { toolMode, directTools };
-  return toolkit && toolMenu(toolkit, mode);
+  return toolkit && toolMenu(toolkit, mode, managesContext(run));
 }
 
 type WithoutContext<Event> = Event extends unknown ? Omit<Event, keyof HookContext> : never;

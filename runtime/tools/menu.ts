@@ -27,9 +27,13 @@ export const TOOL_MODE_OPTIONS: OptionTable<ToolModeOptions> = { toolMode: "any"
 export const MAX_TOOLS = 128;
 
 /** The tools that each mode gives in place of a toolkit's own. */
-const FIXED: Record<Exclude<ToolMode, "direct" | "auto">, (toolkit: ToolSet) => Tool[]> = {
+const FIXED: Record<Exclude<ToolMode, "direct" | "auto">, (toolkit: ToolSet, hasReader: boolean) => Tool[]> = {
   search: (toolkit) => [searchTool(toolkit), describeToolsTool(toolkit, false), callTool(toolkit)],
-  code: (toolkit) => [searchTool(toolkit), describeToolsTool(toolkit, true), runCodeTool(toolkit)],
+  code: (toolkit, hasReader) => [
+    searchTool(toolkit),
+    describeToolsTool(toolkit, true),
+    runCodeTool(toolkit, hasReader),
+  ],
 };
 
 /** Throws unless the options name a mode and a list of tools, or leave them out. */
@@ -46,9 +50,9 @@ export class ToolMenu {
   readonly #fixed: Tool[];
   readonly #isDirect: (name: string) => boolean;
 
-  constructor(toolkit: ToolSet, mode: keyof typeof FIXED, directTools: readonly string[]) {
+  constructor(toolkit: ToolSet, fixed: Tool[], directTools: readonly string[]) {
     this.#toolkit = toolkit;
-    this.#fixed = FIXED[mode](toolkit);
+    this.#fixed = fixed;
     this.#isDirect = matcher(directTools);
   }
 
@@ -71,16 +75,16 @@ export class ToolMenu {
 // A menu is kept, since each has its own encoded declarations.
 const latest = new WeakMap<ToolSet, { key: string; menu: ToolMenu | undefined }>();
 
-/** The menu for `toolkit`, or `undefined` where its tools are declared directly. */
-export function toolMenu(toolkit: ToolSet, options: ToolModeOptions): ToolMenu | undefined {
+/** The menu for `toolkit`, or `undefined` where its tools are declared directly. `hasReader` is `runCodeTool`'s. */
+export function toolMenu(toolkit: ToolSet, options: ToolModeOptions, hasReader = false): ToolMenu | undefined {
   const { toolMode = "direct", directTools = [] } = options;
   if (toolMode === "direct") return undefined;
-  const key = `${toolkit.revision} ${toolMode} ${directTools}`;
+  const key = `${toolkit.revision} ${toolMode} ${hasReader} ${directTools}`;
   let known = latest.get(toolkit);
   if (known?.key !== key) {
     const fits = toolMode === "auto" && toolkit.tools().length <= MAX_TOOLS;
     const mode = toolMode === "auto" ? "search" : toolMode;
-    known = { key, menu: fits ? undefined : new ToolMenu(toolkit, mode, directTools) };
+    known = { key, menu: fits ? undefined : new ToolMenu(toolkit, FIXED[mode](toolkit, hasReader), directTools) };
     latest.set(toolkit, known);
   }
   return known.menu;

@@ -10,12 +10,15 @@ const DEFAULT_MAX_RESULT = 50_000;
 /** The windows that providers have stated, so that each conversation need not be refused once. */
 const stated = new WeakMap<Model, number>();
 
+/** Whether the run's `context`, or else its client's, is on. */
+export const managesContext = ({ options, config }: ActiveRun): boolean =>
+  (options.context ?? config.options.context) !== false;
+
 /** The run's `context` over its client's, or `undefined` where it is off. */
-export function contextOptions({ options, config }: ActiveRun): ContextOptions | undefined {
-  const { context: own } = options;
-  const { context: client } = config.options;
-  if ((own ?? client) === false) return undefined;
-  return { ...client, ...(own && defined(own)) };
+export function contextOptions(run: ActiveRun): ContextOptions | undefined {
+  if (!managesContext(run)) return undefined;
+  const { context: own } = run.options;
+  return { ...run.config.options.context, ...(own && defined(own)) };
 }
 
 const under = (run: ActiveRun, { window }: ContextOptions) => `${run.config.model.origin} ${window ?? ""}`;

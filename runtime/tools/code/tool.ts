@@ -12,7 +12,8 @@ const DESCRIPTION = `Runs a script that calls tools, and gives what it returns a
 loop, filter and join in the script. It is the body of an async TypeScript function, and is type-checked before it runs.
 Call a tool as its declaration shows: \`const { data, text } = await tools.<peer>.<method>(input)\`. A call that fails \
 throws. Promise.all runs calls side by side. There are no imports, timers, network or files, and nothing is kept from \
-one script to the next. Where a result was cut or cleared, \`await tools.readResult({ handle })\` gives all of it.`;
+one script to the next.`;
+const ABOUT_READER = "Where a result was cut or cleared, `await tools.readResult({ handle })` gives all of it.";
 
 const INPUT: SchemaObject = {
   type: "object",
@@ -40,8 +41,8 @@ export async function runScript(toolkit: ScriptToolkit, code: string, options: R
 /** Whether `tool` is the package's `run_code`, and not another of that name. */
 export const isRunCode = (tool: Tool | undefined): boolean => tool?.inputSchema === INPUT;
 
-/** The tool that runs a script over `toolkit`. */
-export function runCodeTool(toolkit: ScriptToolkit): Tool {
+/** The tool that runs a script over `toolkit`. `hasReader` says that whoever runs it gives scripts `readResult`. */
+export function runCodeTool(toolkit: ScriptToolkit, hasReader = false): Tool {
   const execute: Tool["execute"] = async (args, options = {}) => {
     const { code } = asObject(args);
     if (typeof code === "string") return runScript(toolkit, code, options);
@@ -49,6 +50,7 @@ export function runCodeTool(toolkit: ScriptToolkit): Tool {
   };
   // It is a script's calls that are approved, each with its own arguments.
   const needsApproval = async () => false;
-  const declaration = { name: RUN_CODE, description: DESCRIPTION, inputSchema: INPUT };
+  const description = hasReader ? `${DESCRIPTION} ${ABOUT_READER}` : DESCRIPTION;
+  const declaration = { name: RUN_CODE, description, inputSchema: INPUT };
   return { ...declaration, source: "native", execute: Object.assign(execute, { needsApproval }) };
 }

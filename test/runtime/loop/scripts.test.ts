@@ -1,4 +1,4 @@
-import { createClient, defineTool, MemoryConversationStore, subAgent } from "toolnexus-gen";
+import { createClient, defineTool, MemoryConversationStore, subAgent, toOpenAIAgents } from "toolnexus-gen";
 import { mockModel } from "toolnexus-gen/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { tempDir, writeFiles } from "../../support/project.js";
@@ -133,6 +133,16 @@ it("a script reads all of a result that the model was shown a part of", async ()
   const { toolCalls } = await client.run("Go", { toolkit });
   expect(toolCalls[1].output).toMatch(/^5000\b/);
   expect(toolCalls[2].output).toContain("No result in this conversation");
+});
+
+it("run_code speaks of readResult only where scripts have it", async () => {
+  const { toolkit } = await shop();
+  const { client, model } = await coder(["Done.", "Done."]);
+  await client.run("Go", { toolkit });
+  await client.run("Go", { toolkit, context: false });
+  const declared = [...model.requests, toOpenAIAgents(toolkit, { toolMode: "code" })].map((one) => JSON.stringify(one));
+  expect(declared.map((text) => text.includes("nothing is kept"))).toEqual([true, true, true]);
+  expect(declared.map((text) => text.includes("tools.readResult"))).toEqual([true, false, false]);
 });
 
 it("a skill's allowed tools bind a script, and a tool of the user's may be called run_code", async () => {
