@@ -11,6 +11,9 @@ import { renamingNote } from "./declare.js";
 /** An `execute` that may check its own arguments, so that a toolkit need not do it again. */
 export type CheckingExecute = Tool["execute"] & { checkedInput?: AdaptedSchema };
 
+/** Someone else's words with a full stop, so that a sentence of ours can follow them. */
+export const asSentence = (text: string): string => text.replace(/(?<![.?!])$/, ".");
+
 /** The result of a call that was stopped before the tool ran. */
 export function notRunResult(code: string, why: string): ToolResult<never> {
   return { output: `${why} The call did not run.`, isError: true, metadata: { code, outcome: "not-sent" } };

@@ -10,7 +10,7 @@ import { Secrets } from "../core/secrets.js";
 import { percentEncode } from "../core/text.js";
 import type { Caller, Tool, ToolResult } from "../core/tool.js";
 import { errorResult, replyResult } from "../core/tool-result.js";
-import { VERSION } from "../core/version.js";
+import { USER_AGENT } from "../core/version.js";
 import { HttpClient, type HttpOptions, userUrl } from "../http/client.js";
 import { readPlainReply } from "../protocols/openapi/reply.js";
 import { formPairs } from "../protocols/openapi/styles.js";
@@ -160,7 +160,7 @@ async function send(
       : rest.filter(([key]) => !url.searchParams.has(key) && !pairs.some(([own]) => own === key));
   url.search = [url.search.slice(1), form([...pairs, ...loose])].filter(Boolean).join("&");
   const [type, body] = hasBody ? payload(definition, args, rest) : [];
-  const headers = defined({ "user-agent": `toolnexus-gen/${VERSION}`, "content-type": type as string });
+  const headers = defined({ "user-agent": USER_AGENT, "content-type": type as string });
   const response = await new HttpClient(url, { ...definition, query: undefined }).request({
     url,
     method,

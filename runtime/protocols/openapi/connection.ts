@@ -5,7 +5,7 @@ import type { HttpApi, HttpBinding } from "../../client/http-binding.js";
 import { ConfigError } from "../../core/errors.js";
 import { DEFAULT_TIMEOUT } from "../../core/limits.js";
 import { isSecretName } from "../../core/secrets.js";
-import { VERSION } from "../../core/version.js";
+import { USER_AGENT } from "../../core/version.js";
 import { isOk } from "../../http/body.js";
 import { userUrl } from "../../http/client.js";
 import { isStream } from "../../http/transport.js";
@@ -44,7 +44,7 @@ function ownHeaders(binding: HttpBinding, call: Call): Record<string, string> {
   const headers: Record<string, string> = {};
   // Some APIs refuse a caller with no name. A browser has its own. The comment tells a mock which operation is meant.
   const fragment = /#([\w.-]+)$/.exec(binding.path)?.[0];
-  if (isNode) headers["user-agent"] = `toolnexus-gen/${VERSION}${fragment ? ` (${fragment})` : ""}`;
+  if (isNode) headers["user-agent"] = fragment ? `${USER_AGENT} (${fragment})` : USER_AGENT;
   const { accept, stream } = binding;
   if (stream && !stream.only && asksForStream(binding, call.input, call.ready !== undefined)) {
     headers.accept = [...stream.types, accept].join(", ");

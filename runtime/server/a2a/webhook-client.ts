@@ -3,7 +3,7 @@
 import { ToolnexusError } from "../../core/errors.js";
 import { stringifyJson } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
-import { VERSION } from "../../core/version.js";
+import { USER_AGENT } from "../../core/version.js";
 import { HYBRID, V1, V03 } from "../../protocols/a2a/dialects.js";
 import { encodeEvent } from "../../protocols/a2a/encode.js";
 import type { Task } from "../../protocols/a2a/model.js";
@@ -64,7 +64,7 @@ export class WebhookClient {
     const dialect = [V03, HYBRID].find((older) => older.name === name) ?? V1;
     const headers: Record<string, string> = {
       "content-type": dialect === V1 ? "application/a2a+json" : "application/json",
-      "user-agent": `toolnexus-gen/${VERSION}`,
+      "user-agent": USER_AGENT,
     };
     if (token) headers[TOKEN_HEADER] = token;
     if (authentication?.credentials) headers.authorization = `${authentication.scheme} ${authentication.credentials}`;

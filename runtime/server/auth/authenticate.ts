@@ -10,7 +10,7 @@ import type { ServerSettings } from "../settings.js";
 import { tokenOf } from "./bearer.js";
 
 /** Where a server says who issues its tokens (RFC 9728). */
-export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
+const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
 
 /** The error for a server that others can reach, and that says nothing about who may call it. */
 export function authNeeded(why: string): ConfigError {

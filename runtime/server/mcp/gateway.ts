@@ -12,6 +12,7 @@ import {
   type ServerCapabilities,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { toBase64 } from "#platform";
 import { ToolnexusError } from "../../core/errors.js";
 import { asObject, defined, type JsonObject, roundIntegers } from "../../core/json.js";
 import { oneLine } from "../../core/text.js";
@@ -21,6 +22,7 @@ import { relayedMeta } from "../../protocols/mcp/revision.js";
 import type { RequestContext } from "./active-calls.js";
 import type { ToolCallRunner } from "./call-runner.js";
 import { publicError, toBlocks, unchangedResult } from "./content.js";
+import { asProtocolError, refuseCursor } from "./errors.js";
 import type { SdkServer } from "./sdk-server.js";
 import type { McpService } from "./server.js";
 import type { Offer, Upstreams } from "./upstreams.js";
@@ -74,17 +76,15 @@ export function serveUpstreams(
   const handler =
     <Params, Result>(work: (params: Params, context: RequestContext, request: Request) => Promise<Result>) =>
     async ({ params }: { params?: Params }, { mcpReq: request }: ServerContext): Promise<Result> => {
-      if (asObject(params).cursor) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The cursor is unknown.");
+      refuseCursor(asObject(params).cursor);
       if (calls.closing || calls.full) {
         throw new ProtocolError(ProtocolErrorCode.InternalError, "The server takes no requests now.");
       }
       try {
         return await work(params as Params, { ...contextOf(request), metadata: relayedMeta(request._meta) }, request);
       } catch (error) {
-        if (error instanceof ProtocolError) throw error;
         if (error instanceof ToolnexusError) throw refusal(request.method, errorResult(error));
-        report(error);
-        throw new ProtocolError(ProtocolErrorCode.InternalError, "Internal error");
+        throw asProtocolError(error, report);
       }
     };
 
@@ -151,7 +151,7 @@ export function serveUpstreams(
         if (raw) return passOn(raw, "contents") as ReadResourceResult;
         // A hook has changed the result.
         const blobs = (result.files ?? []).flatMap(({ bytes, mediaType }) =>
-          bytes ? defined({ uri, mimeType: mediaType, blob: Buffer.from(bytes).toString("base64") }) : [],
+          bytes ? defined({ uri, mimeType: mediaType, blob: toBase64(bytes) }) : [],
         );
         return {
           contents: result.output === "" && blobs.length > 0 ? blobs : [{ uri, text: result.output }, ...blobs],

@@ -12,6 +12,7 @@ import type { ToolSet } from "../../tools/toolkit/tool-set.js";
 import type { ActiveCalls, RequestContext, Sender } from "./active-calls.js";
 import type { ToolCallRunner } from "./call-runner.js";
 import { toCallResult } from "./content.js";
+import { asProtocolError, refuseCursor } from "./errors.js";
 import { gatewayCapabilities, serveUpstreams } from "./gateway.js";
 import { SdkServer } from "./sdk-server.js";
 import { describeTool } from "./tool-list.js";
@@ -91,8 +92,7 @@ export class ToolkitServer extends SdkServer {
     }
 
     this.setRequestHandler("tools/list", async ({ params }, { mcpReq: request }) => {
-      // Many clients read one page only, so there is only one.
-      if (params?.cursor) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The cursor is unknown.");
+      refuseCursor(params?.cursor);
       return { tools: (await toolsOf(contextOf(request)?.caller ?? sender.caller)).map(describeTool) };
     });
 
@@ -123,10 +123,7 @@ export class ToolkitServer extends SdkServer {
           inMode ? undefined : describeTool(tool).outputSchema,
         );
       } catch (error) {
-        if (error instanceof ProtocolError) throw error;
-        report(error);
-        // The SDK would pass the error's own message on to the caller.
-        throw new ProtocolError(ProtocolErrorCode.InternalError, "Internal error");
+        throw asProtocolError(error, report);
       }
     });
   }

@@ -3,7 +3,7 @@ import { Scope } from "../../core/scope.js";
 import { displayUrl, oneLine } from "../../core/text.js";
 import type { Tool, ToolResult } from "../../core/tool.js";
 import { errorResult } from "../../core/tool-result.js";
-import { VERSION } from "../../core/version.js";
+import { USER_AGENT } from "../../core/version.js";
 import { isOk } from "../../http/body.js";
 import { decoderFor, essence, mediaKind } from "../../http/media.js";
 import type { HttpResponse } from "../../http/transport.js";
@@ -16,7 +16,7 @@ import { page, refusing, shown, ToolRefusal } from "./result.js";
 const FETCH_MS = 30_000;
 const MOST_REDIRECTS = 5;
 const LARGEST_BODY = 8 * MiB;
-const HEADERS = { "user-agent": `toolnexus-gen/${VERSION}`, accept: "text/markdown, text/html;q=0.9, */*;q=0.8" };
+const HEADERS = { "user-agent": USER_AGENT, accept: "text/markdown, text/html;q=0.9, */*;q=0.8" };
 
 interface Fetched {
   response: HttpResponse;

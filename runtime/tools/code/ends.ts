@@ -1,5 +1,6 @@
 // From a tool's result to what a script gets: `{ data, text, files }`, as from a generated client, or an error.
 
+import { toBase64 } from "#platform";
 import { asText, defined, stringifyJson } from "../../core/json.js";
 import type { FileData } from "../../core/reply.js";
 import type { ToolResult } from "../../core/tool.js";
@@ -38,7 +39,7 @@ export function endOf(call: number, result: ToolResult): EndEntry {
   const stubs = files.map(
     ({ name, mediaType, url }, i): FileStub => ({ id: `file:${call}:${i}`, name, mediaType, url }),
   );
-  const bytes = files.map((file) => (file.bytes ? Buffer.from(file.bytes).toString("base64") : null));
+  const bytes = files.map((file) => (file.bytes ? toBase64(file.bytes) : null));
   return { ...entry, rest: stringifyJson({ files: stubs }), bytes };
 }
 

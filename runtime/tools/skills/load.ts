@@ -17,6 +17,7 @@ import type { Skill } from "./skill.js";
 type Warn = (message: string) => void;
 
 const LARGEST_SKILL = MiB;
+const LONGEST_NAME = 128;
 const DEEPEST = 6;
 
 /** The SKILL.md files in and below `dir`. Links are followed, as installers make them; a skill's own folders are not. */
@@ -68,7 +69,7 @@ async function readSkill(path: string): Promise<Skill> {
   const dir = dirname(path);
   const list = (value: unknown) => (asTexts([value].flat()).length > 0 ? asTexts([value].flat()) : undefined);
   return defined({
-    name: oneLine(asText(fields.name) ?? basename(dir), 128),
+    name: oneLine(asText(fields.name) ?? basename(dir), LONGEST_NAME),
     description,
     inputSchema: schemaOf(fields.inputSchema, "inputSchema"),
     outputSchema: schemaOf(fields.outputSchema, "outputSchema"),

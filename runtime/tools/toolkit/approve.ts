@@ -5,6 +5,7 @@ import { stringifyJson } from "../../core/json.js";
 import { suggestion } from "../../core/options.js";
 import { oneLine } from "../../core/text.js";
 import type { Tool } from "../../core/tool.js";
+import { asSentence } from "../checks.js";
 import type { ToolCall } from "./policy.js";
 
 /** Whether a call needs approval. */
@@ -74,8 +75,8 @@ function didYouMean(end: string, names: string[]): string {
 
 /** What a model or a caller is told of a call that the operator denied. */
 export function denialText(tool: string, reason: string | undefined): string {
-  const said = reason ? ` The answer was: ${oneLine(reason, 1000)}` : "";
-  return `The operator denied the call of ${tool}.${said.replace(/(?<=[^.])$/, ".")}`;
+  const said = reason ? ` The answer was: ${asSentence(oneLine(reason, 1000))}` : "";
+  return `The operator denied the call of ${tool}.${said}`;
 }
 
 /** What they are told of a call whose arguments the operator edited. */

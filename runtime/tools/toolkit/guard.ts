@@ -12,7 +12,15 @@ import { errorResult } from "../../core/tool-result.js";
 import { traced } from "../../core/trace.js";
 import { adaptJson } from "../../schema/adapt.js";
 import { readAnswer, readApproval } from "../../schema/answer.js";
-import { afterStart, type CheckingExecute, hasStarted, invalidArguments, notRunResult, toolSpan } from "../checks.js";
+import {
+  afterStart,
+  asSentence,
+  type CheckingExecute,
+  hasStarted,
+  invalidArguments,
+  notRunResult,
+  toolSpan,
+} from "../checks.js";
 import { restoreArguments } from "../declare.js";
 import { thrownResult } from "../define-tool.js";
 import { unknownTool } from "./allow.js";
@@ -226,7 +234,7 @@ export function guard(tool: Tool, policy: Policy): Tool {
     } catch (error) {
       // What failed is the schema, `approve` or `waitFor`. The tool has run only if it went on to ask a question.
       const ours = error instanceof ToolnexusError;
-      const message = messageOf(error).replace(/(?<![.?!])$/, ".");
+      const message = asSentence(messageOf(error));
       const outcome = started ? "unknown" : "not-sent";
       const failure = errorResult(
         new ToolnexusError(ours ? error.code : "failed", message, { outcome }),

@@ -7,7 +7,7 @@ import type { Scope } from "../../core/scope.js";
 import type { Secrets } from "../../core/secrets.js";
 import { messageOf } from "../../core/text.js";
 import { type Caller, scopeOf, type Tool, type ToolResult } from "../../core/tool.js";
-import { notRunResult } from "../checks.js";
+import { asSentence, notRunResult } from "../checks.js";
 import { restoreArguments } from "../declare.js";
 import type { ToolkitExecuteOptions } from "./guard.js";
 
@@ -187,7 +187,7 @@ export function withHooks(tool: Tool, hooks: ToolHooks, secrets: Secrets): Tool[
       });
     } catch (error) {
       const { reason } = scopeOf(options);
-      const said = secrets.redact(messageOf(error)).replace(/(?<![.?!])$/, ".");
+      const said = asSentence(secrets.redact(messageOf(error)));
       const why = reason ? said : `A hook failed: ${options.secrets?.redact(said) ?? said}`;
       const code = reason?.code ?? "failed";
       const result = hasStarted
