@@ -1,8 +1,9 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { LEARNT_SUFFIX } from "../runtime/config/learnt.js";
 import { ConfigError } from "../runtime/core/errors.js";
 import { messageOf } from "../runtime/core/text.js";
 import { hasHeader } from "../templates/header.js";
+import { INDEX_FILE } from "../templates/index-module.js";
 import { isSnapshotText, SNAPSHOT_SUFFIX } from "./snapshot.js";
 
 const fs = process.getBuiltinModule("node:fs");
@@ -12,6 +13,12 @@ export interface FileChange {
   path: string;
   /** False where the file already had this text, or was already gone. */
   changed: boolean;
+}
+
+/** A folder's absolute path, and those of all the folders above it. */
+export function ancestors(folder: string): string[] {
+  const dir = resolve(folder);
+  return dirname(dir) === dir ? [dir] : [dir, ...ancestors(dirname(dir))];
 }
 
 /** The text of a file, without what a checkout or an editor may have added: a byte order mark and carriage returns. */
@@ -35,7 +42,7 @@ export function replaceFiles(files: Map<string, string | undefined>): FileChange
   const steps = Array.from(files, ([path, text]) => {
     const before = currentText(path);
     if (before !== undefined && !isGenerated(path, before)) {
-      const step = basename(path) === "index.ts" ? "choose another folder with --out" : "use --name or --out";
+      const step = basename(path) === INDEX_FILE ? "choose another folder with --out" : "use --name or --out";
       throw new ConfigError(
         "conflict",
         `${path} was not written by toolnexus-gen, so nothing was changed. Move it, or ${step}.`,

@@ -11,7 +11,15 @@ import { checkUsable } from "../runtime/protocols/discovery/usable.js";
 import { IMPORT_EXTENSIONS, type ImportExtension } from "../templates/index-module.js";
 import type { FileChange } from "./files.js";
 import { writeSnapshots } from "./output.js";
-import { configuredName, type Fresh, type ReadOptions, readTarget, snapshotOf } from "./peers.js";
+import {
+  checkKeysCanBeKept,
+  configuredName,
+  type Fresh,
+  type ReadOptions,
+  readEach,
+  readTarget,
+  snapshotOf,
+} from "./peers.js";
 import { findSettings, openProject, type Project, type ProjectOptions, sameName, withOverlay } from "./project.js";
 import { maskSource } from "./secrets/mask.js";
 import type { Snapshot } from "./snapshot.js";
@@ -61,8 +69,6 @@ const OPTIONS: OptionTable<GenerateOptions> = {
   cardKeys: "string",
   timeout: "positive",
 };
-// Each stdio server is a process of its own.
-const AT_ONCE = 8;
 
 function checkName(name: string): void {
   if (isPeerName(name)) return;
@@ -91,19 +97,18 @@ async function chooseTargets(
 
 /** Reads all peers, and reports every one that fails. */
 async function readAll(targets: Target[], options: ReadOptions) {
-  const results: PromiseSettledResult<Awaited<ReturnType<typeof readTarget>>>[] = [];
-  for (let i = 0; i < targets.length; i += AT_ONCE) {
-    results.push(...(await Promise.allSettled(targets.slice(i, i + AT_ONCE).map((each) => readTarget(each, options)))));
-  }
+  const results = await readEach(targets, (target) =>
+    readTarget(target, options).catch((error: unknown) => ({ error })),
+  );
   const failures = results.flatMap((result, i) => {
-    if (result.status === "fulfilled") return [];
+    if (!("error" in result)) return [];
     const { peer, source } = targets[i] as Target;
     const label = peer?.name ?? sourceLabel(maskSource(source, "").source);
-    const message = messageOf(result.reason);
-    return { error: result.reason, line: message.includes(label) ? message : `${oneLine(label)}: ${message}` };
+    const message = messageOf(result.error);
+    return { ...result, line: message.includes(label) ? message : `${oneLine(label)}: ${message}` };
   });
   const [first] = failures;
-  if (!first) return results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+  if (!first) return results.flatMap((result) => ("error" in result ? [] : result));
   const lines = failures.map(({ line }) => line);
   if (targets.length > 1)
     lines.push("Nothing was written. Mend or leave out what failed; --name picks one peer of a config file.");
@@ -156,11 +161,7 @@ async function fromSources(
   warnings: string[],
 ): Promise<Fresh[]> {
   const targets = await chooseTargets(project, options);
-  const configured = targets.find(({ peer }) => peer)?.peer;
-  // Its entry outranks its snapshot, so `check` and `update` would read the card with no keys.
-  if (configured && options.cardKeys !== undefined) {
-    throw new ConfigError("usage", `${configured.name} is in a config file. Give "cardKeys" in its entry there.`);
-  }
+  for (const target of targets) checkKeysCanBeKept(target, options);
   const reads = await readAll(targets, options);
   reads.forEach(checkUsable);
   if ((options.paths || options.slim) && !reads.some(({ document }) => document)) {

@@ -1,16 +1,18 @@
 // How `index.ts` names the modules beside it. No one spelling works everywhere: Node's ESM wants `.js` after a
 // compiler has run, Node and Deno want `.ts` where none does, and Next.js and Jest find only a name with neither.
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
 import { parseJsonc, readTextFile } from "../runtime/core/document.js";
 import { asObject, asTexts, asWord, type JsonObject } from "../runtime/core/json.js";
 import { type ImportExtension, type ImportStyle, importStyleOf } from "../templates/index-module.js";
+import { ancestors } from "./files.js";
 
 const fs = process.getBuiltinModule("node:fs");
 
 /** The nearest file with one of `names`, in `folder` or above it. */
 function nearest(folder: string, names: string[]): string | undefined {
-  const found = names.map((name) => join(folder, name)).find((path) => fs.existsSync(path));
-  return found ?? (dirname(folder) === folder ? undefined : nearest(dirname(folder), names));
+  return ancestors(folder)
+    .flatMap((dir) => names.map((name) => join(dir, name)))
+    .find((path) => fs.existsSync(path));
 }
 
 async function readObject(path: string): Promise<JsonObject> {
@@ -52,12 +54,12 @@ export async function importStyle(out: string, current = "", chosen?: ImportExte
   if (chosen) return { extension: chosen, chosen: true };
   const written = importStyleOf(current);
   if (written?.chosen) return written;
-  const config = nearest(resolve(out), ["deno.json", "deno.jsonc", "tsconfig.json"]);
+  const config = nearest(out, ["deno.json", "deno.jsonc", "tsconfig.json"]);
   // Nothing compiles a project that has no tsconfig, and whatever runs TypeScript as it is finds a `.ts` file.
   if (!config) return written ?? { extension: "ts", unchecked: true };
   if (!config.endsWith("tsconfig.json")) return { extension: "ts" };
   // The compiler will report a tsconfig that cannot be read, as when what it extends is not installed yet.
-  return resolvableBy(config, resolve(out)).then(
+  return resolvableBy(config, out).then(
     (extension) => ({ extension }),
     () => written ?? { extension: "js" },
   );

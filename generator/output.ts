@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { LEARNT_SUFFIX } from "../runtime/config/learnt.js";
 import { ConfigError } from "../runtime/core/errors.js";
-import { type ImportExtension, indexModule } from "../templates/index-module.js";
+import { type ImportExtension, INDEX_FILE, indexModule } from "../templates/index-module.js";
 import { currentText, type FileChange, isGenerated, replaceFiles } from "./files.js";
 import { importStyle } from "./import-extension.js";
 import { setMergeRule } from "./learn/merge-rule.js";
@@ -9,7 +9,6 @@ import { isCurrent, printFiles } from "./print.js";
 import { type Project, withOverlay } from "./project.js";
 import { PATHS_SUFFIX, SNAPSHOT_SUFFIX, type Snapshot, snapshotNames } from "./snapshot.js";
 
-const INDEX_FILE = "index.ts";
 const SHOWN = 20;
 
 interface WriteOptions {

@@ -70,6 +70,26 @@ export async function readTarget(target: Target, options: ReadOptions): Promise<
   return { ...peer, contract };
 }
 
+// Each stdio server is a process of its own.
+const AT_ONCE = 8;
+
+/** The results of `read` for each of `peers`, in order. Only a few are read at a time. */
+export async function readEach<Item, Result>(peers: Item[], read: (peer: Item) => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  const waiting = peers.entries();
+  const worker = async () => {
+    for (const [i, peer] of waiting) results[i] = await read(peer);
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, worker));
+  return results;
+}
+
+/** Throws where keys could not be kept: a config's entry outranks the snapshot, so later runs would not use them. */
+export function checkKeysCanBeKept({ peer }: Target, { cardKeys }: Additions): void {
+  if (!peer || cardKeys === undefined) return;
+  throw new ConfigError("usage", `${peer.name} is in a config file. Give "cardKeys" in its entry there.`);
+}
+
 /** Keeps the operations that pass the filter, under the method names that an earlier snapshot gave them. */
 function select(whole: Contract, { filter, overlay = {} }: PeerSettings, earlier: Snapshot | undefined): Contract {
   const pinned = new Map(earlier?.own.operations.map(({ name, method }) => [name, method]));
@@ -129,16 +149,18 @@ export function snapshotOf(
   return { snapshot, secrets: masked.secrets, warnings: read.warnings };
 }
 
-/**
- * Reads a snapshot's peer again. Method names stay as they were. `url` reads another deployment in its place, and
- * neither it nor the headers in `options` are recorded.
- */
-export async function refresh(
-  project: Project,
-  snapshot: Snapshot,
-  options: ReadOptions & { url?: string | undefined } = {},
-): Promise<Fresh> {
+/** How a generated peer is read again. */
+export interface RefreshOptions extends ReadOptions {
+  /** Another deployment to read in its place. */
+  url?: string | undefined;
+  /** The new snapshot will be written. */
+  writes?: boolean | undefined;
+}
+
+/** Reads a snapshot's peer again. Method names stay as they were. Of `options`, only the card's keys are recorded. */
+export async function refresh(project: Project, snapshot: Snapshot, options: RefreshOptions): Promise<Fresh> {
   const target = await snapshotTarget(project, snapshot);
+  if (options.writes) checkKeysCanBeKept(target, options);
   let asked = target;
   if (options.url !== undefined) {
     const { headers, allowOrigins, cardKeys } = target.peer?.source() ?? target.source;
@@ -146,7 +168,8 @@ export async function refresh(
     asked = { ...target, source, peer: target.peer && { ...target.peer, source: () => source } };
   }
   const read = await readTarget(asked, options);
-  return snapshotOf(read, target, snapshot.own.name, { ...snapshot, slim: snapshot.own.slim }, snapshot);
+  const source = withAdditions(target.source, { cardKeys: options.cardKeys });
+  return snapshotOf(read, { ...target, source }, snapshot.own.name, { ...snapshot, slim: snapshot.own.slim }, snapshot);
 }
 
 /**

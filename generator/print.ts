@@ -22,21 +22,17 @@ export async function isCurrent(contract: Contract, text: string): Promise<boole
   return last === seal(module) || module === printModule(contract);
 }
 
-/** The types of a contract. `text` and `file` spell the two that come from the runtime. `bigint` lets inputs take one. */
-export function contractTypes(
-  contract: Contract,
-  text = `${RUNTIME}.TextInput`,
-  file = `${RUNTIME}.FileInput`,
-  bigint = true,
-): TypePlan<Operation> {
-  // Signatures show only what goes in and what comes out.
-  const webhooks = bigint ? `${pascalCase(contract.name)}Webhooks` : "";
+/** The types of a contract. Its protocol decides which parts of `scope` apply. */
+function planContract(contract: Contract, { text, file, webhooks, bigint = false }: TypeScope): TypePlan<Operation> {
   const scopes: Record<Contract["protocol"], TypeScope> = { a2a: { text }, mcp: {}, http: { file, webhooks } };
-  return planTypes(contract, {
-    reserved: Object.values(clientNames(contract.name)),
-    bigint,
-    ...scopes[contract.protocol],
-  });
+  const reserved = Object.values(clientNames(contract.name));
+  return planTypes(contract, { reserved, bigint, ...scopes[contract.protocol] });
+}
+
+/** The types that a contract's module declares. */
+export function contractTypes(contract: Contract): TypePlan<Operation> {
+  const webhooks = `${pascalCase(contract.name)}Webhooks`;
+  return planContract(contract, { text: `${RUNTIME}.TextInput`, file: `${RUNTIME}.FileInput`, webhooks, bigint: true });
 }
 
 function printModule(contract: Contract): string {
@@ -64,5 +60,5 @@ export async function printFiles(changed: Snapshot[]): Promise<Map<string, strin
 
 /** A TypeScript signature for each operation, in order, and after them the named types that they refer to. */
 export function signatures(contract: Contract): string[] {
-  return printSignatures(contractTypes(contract, "string", "FileData", false));
+  return printSignatures(planContract(contract, { text: "string", file: "FileData" }));
 }

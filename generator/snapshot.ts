@@ -8,7 +8,7 @@ import { readTextFile } from "../runtime/core/document.js";
 import { ConfigError } from "../runtime/core/errors.js";
 import { asObject, asText, isDeeperThan, isObject, type JsonObject, jsonForm, tryJson } from "../runtime/core/json.js";
 import { MAX_DEPTH, MiB } from "../runtime/core/limits.js";
-import { messageOf } from "../runtime/core/text.js";
+import { codeOf, messageOf } from "../runtime/core/text.js";
 import { isProtocol } from "../runtime/protocols/registry.js";
 import { safeJson } from "../runtime/schema/typescript/text.js";
 
@@ -111,7 +111,7 @@ function snapshotTexts(out: string): { name: string; path: string; text: string 
   try {
     files = fs.readdirSync(out).filter((file) => file.endsWith(SNAPSHOT_SUFFIX));
   } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
+    const code = codeOf(cause);
     const why = code === "ENOTDIR" ? "it is not a folder" : messageOf(cause);
     if (code !== "ENOENT") throw new ConfigError("config", `Cannot use ${out}: ${why}. Choose another with --out.`);
   }

@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve } from "node:path";
+import { join, relative } from "node:path";
 import type { Contract } from "../runtime/client/contract.js";
 import { isLearnable } from "../runtime/client/learnt.js";
 import { asObject, asTexts, tryJson } from "../runtime/core/json.js";
@@ -6,8 +6,9 @@ import { oneLine } from "../runtime/core/text.js";
 import { PROTOCOLS } from "../runtime/protocols/registry.js";
 import { propertyKey } from "../runtime/schema/typescript/text.js";
 import { addressOptions } from "../templates/client-module.js";
+import { INDEX_FILE, importStyleOf, importSuffix } from "../templates/index-module.js";
 import { clientNames } from "../templates/names.js";
-import type { FileChange } from "./files.js";
+import { ancestors, currentText, type FileChange } from "./files.js";
 import type { Generated } from "./generate.js";
 import { portablePath } from "./project.js";
 import { count } from "./terminal/style.js";
@@ -50,7 +51,8 @@ function exampleCall({ operations, protocol }: Contract): string {
 
 function usageLines(contract: Contract, out: string): string[] {
   const { factory } = clientNames(contract.name);
-  const path = portablePath(relative("", join(out, `${contract.name}.js`)));
+  const { extension = "js" } = importStyleOf(currentText(join(out, INDEX_FILE)) ?? "") ?? {};
+  const path = portablePath(relative("", join(out, contract.name + importSuffix(extension))));
   return [
     `  import { ${factory} } from ${JSON.stringify(path.startsWith("../") ? path : `./${path}`)};`,
     `  const client = ${factory}(${addressOptions(contract).length > 0 ? '{ url: "..." }' : ""});`,
@@ -61,7 +63,7 @@ function usageLines(contract: Contract, out: string): string[] {
 /** The command that installs the runtime, unless code in `out` can already import it. */
 function installStep(out: string): string | undefined {
   let installer: string | undefined;
-  for (let dir = resolve(out); ; dir = dirname(dir)) {
+  for (const dir of ancestors(out)) {
     const has = (name: string) => fs.existsSync(join(dir, name));
     if (has("node_modules/toolnexus-gen/package.json")) return undefined;
     // A package can import itself by name.
@@ -72,8 +74,8 @@ function installStep(out: string): string | undefined {
       return undefined;
     }
     installer ??= Object.entries(INSTALLERS).find(([lock]) => has(lock))?.[1];
-    if (dir === dirname(dir)) return `${installer ?? "npm install"} toolnexus-gen`;
   }
+  return `${installer ?? "npm install"} toolnexus-gen`;
 }
 
 /** Says how many results have no type, and how to get them one. */

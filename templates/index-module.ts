@@ -1,6 +1,9 @@
 import { header } from "./header.js";
 import { clientNames } from "./names.js";
 
+/** The module that exports all the peers of a folder. */
+export const INDEX_FILE = "index.ts";
+
 /** What may end the name of a module that `index.ts` imports. */
 export const IMPORT_EXTENSIONS = ["js", "ts", "none"] as const;
 
@@ -19,6 +22,11 @@ export interface ImportStyle {
 const CHOSEN = "// --import-extension";
 const UNCHECKED = "// @ts-nocheck: there is no tsconfig. Once there is one, run toolnexus-gen again.\n";
 
+/** What ends an import of a generated module. */
+export function importSuffix(extension: ImportExtension): string {
+  return extension === "none" ? "" : `.${extension}`;
+}
+
 /** The style that an index was written in. */
 export function importStyleOf(index: string): ImportStyle | undefined {
   const match = /from "\.\/[\w-]+(?:\.(js|ts))?";/.exec(index);
@@ -31,7 +39,7 @@ export function indexModule(peers: string[], { extension, chosen, unchecked }: I
   const factories = new Set(peers.map((peer) => clientNames(peer).factory));
   const blocks = peers.toSorted().map((peer) => {
     const { factory, client, module } = clientNames(peer);
-    const from = `from "./${peer}${extension === "none" ? "" : `.${extension}`}";`;
+    const from = `from "./${peer}${importSuffix(extension)}";`;
     const whole = factories.has(module) ? `${module}_` : module;
     return `export { ${factory}, type ${client} } ${from}\nexport * as ${whole} ${from}\n`;
   });

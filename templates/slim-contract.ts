@@ -4,7 +4,7 @@ import type { Contract, Operation } from "../runtime/client/contract.js";
 import { bindingSchemas } from "../runtime/client/http-binding.js";
 import { asObject, isObject, type JsonSchema, stringifyJson } from "../runtime/core/json.js";
 import { markBigints } from "../runtime/schema/integers.js";
-import { mapSubschemas, pointerKeys, standalone, walkSchema } from "../runtime/schema/walk.js";
+import { definitionName, mapSubschemas, standalone, walkSchema } from "../runtime/schema/walk.js";
 
 type NamedSchemas = Record<string, JsonSchema>;
 
@@ -52,8 +52,8 @@ function slimOperation({ input, output, http, ...rest }: Operation): Operation {
 function referredTo(schemas: unknown[], $defs: NamedSchemas, known: Map<string, unknown>): Map<string, JsonSchema> {
   const found = new Map<string, JsonSchema>();
   walkSchema(schemas, ({ $ref }) => {
-    const [folder, name = ""] = (typeof $ref === "string" && pointerKeys($ref)) || [];
-    if (folder === "$defs" && Object.hasOwn($defs, name) && !known.has(name)) found.set(name, $defs[name] ?? true);
+    const name = definitionName($ref);
+    if (name !== undefined && Object.hasOwn($defs, name) && !known.has(name)) found.set(name, $defs[name] ?? true);
   });
   return found;
 }

@@ -7,7 +7,7 @@ import { clientNames } from "../../templates/names.js";
 import type { CallSite, ChangedClient } from "../compiler/calls.js";
 import { type DetailedChange, isBreaking } from "../diff/change.js";
 import { currentText } from "../files.js";
-import { type Fresh, type ReadOptions, refresh } from "../peers.js";
+import { type Fresh, type RefreshOptions, readEach, refresh } from "../peers.js";
 import { printClient } from "../print.js";
 import type { Project } from "../project.js";
 import type { Snapshot } from "../snapshot.js";
@@ -25,12 +25,6 @@ export interface Review {
   error?: { code: ErrorCode; message: string };
   changes: ReviewedChange[];
 }
-
-/** How peers are read. `url` is another deployment. With `writes`, one that has nothing left to call has failed. */
-export type ReviewOptions = ReadOptions & { url?: string | undefined; writes?: boolean };
-
-// Each stdio server is a process of its own.
-const AT_ONCE = 8;
 
 /**
  * The two contracts to compare: the peer's own schemas, under the client's method names. Where the peer had no schema,
@@ -74,7 +68,7 @@ async function changesOf(snapshot: Snapshot, fresh: Snapshot, url: string | unde
   return detailedChanges(before, after, { otherDeployment: url !== undefined || findsAddress(before) });
 }
 
-async function reviewPeer(project: Project, snapshot: Snapshot, options: ReviewOptions): Promise<Review> {
+async function reviewPeer(project: Project, snapshot: Snapshot, options: RefreshOptions): Promise<Review> {
   let fresh: Fresh;
   try {
     fresh = await refresh(project, snapshot, options);
@@ -88,14 +82,8 @@ async function reviewPeer(project: Project, snapshot: Snapshot, options: ReviewO
 }
 
 /** Reads peers side by side, and compares each with its snapshot. One that cannot be read does not stop the others. */
-export async function reviewPeers(project: Project, snapshots: Snapshot[], options: ReviewOptions): Promise<Review[]> {
-  const reviews: Review[] = [];
-  const waiting = snapshots.entries();
-  const worker = async () => {
-    for (const [i, snapshot] of waiting) reviews[i] = await reviewPeer(project, snapshot, options);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, worker));
-  return reviews;
+export function reviewPeers(project: Project, snapshots: Snapshot[], options: RefreshOptions): Promise<Review[]> {
+  return readEach(snapshots, (snapshot) => reviewPeer(project, snapshot, options));
 }
 
 /**

@@ -1,6 +1,7 @@
 import { relative, resolve } from "node:path";
 import type Ts from "typescript6";
 import type { DetailedChange } from "../diff/change.js";
+import { portablePath } from "../project.js";
 import { aliasesOf, expressionOf, findMentions, type Word, wordsIn } from "./mentions.js";
 import { createProgram, placeOf, type SourceText, ts } from "./project.js";
 import { mayBeRefused } from "./refusal.js";
@@ -21,6 +22,11 @@ export interface CallSite {
   file: string;
   line: number;
   column: number;
+}
+
+/** A real path as a `CallSite` has it. */
+export function siteFile(path: string): string {
+  return portablePath(relative(realPath("."), path));
 }
 
 /** One use of an operation. `input` is unset where the method is handed on, and may be called with anything. */
@@ -95,11 +101,11 @@ export async function findCalls(
   if (files.length === 0) return sites;
 
   const { program, checker, tracer } = openProgram(clients, files, workspace);
-  const here = realPath(".");
+
   for (const { path } of files) {
     const source = program.getSourceFile(path);
     if (!source) continue;
-    const file = relative(here, path).replaceAll("\\", "/");
+    const file = siteFile(path);
     const seen = new Set<Ts.Node>();
     for (const word of wordsIn(source, names).sort((a, b) => a.pos - b.pos)) {
       const use = seen.has(expressionOf(word)) ? undefined : useAt(word, tracer, checker);

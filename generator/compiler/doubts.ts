@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import type Ts from "typescript6";
 import { hasHeader } from "../../templates/header.js";
 import type { DetailedChange } from "../diff/change.js";
-import { type CallSite, type ChangedClient, openProgram } from "./calls.js";
+import { type CallSite, type ChangedClient, openProgram, siteFile } from "./calls.js";
 import { wrapped } from "./mentions.js";
 import { placeOf, ts } from "./project.js";
 import { openWorkspace, realPath } from "./workspace.js";
@@ -90,7 +90,7 @@ export async function findDoubts(
   const changes = clients.flatMap((client) => client.changes);
   const sites = new Map<DetailedChange, CallSite[]>();
   const note = (affected: readonly DetailedChange[], path: string, place: Omit<CallSite, "file">) => {
-    const file = relative(realPath("."), path).replaceAll("\\", "/");
+    const file = siteFile(path);
     for (const change of affected) sites.set(change, [...(sites.get(change) ?? []), { file, ...place }]);
   };
   const peerOf = (type: Ts.Type) => tracer.ownerOf(checker.getApparentType(checker.getNonNullableType(type)));

@@ -57,6 +57,11 @@ export function expressionOf(word: Word): Ts.Node {
   }
 }
 
+/** Whether a node gives a name to the value of its initializer. */
+export function holdsValue(node: Ts.Node) {
+  return ts.isVariableDeclaration(node) || ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node);
+}
+
 function namesBound(name: Ts.Node): string[] {
   if (ts.isObjectBindingPattern(name)) return name.elements.flatMap((element) => namesBound(element.name));
   return ts.isMemberName(name) || ts.isStringLiteralLike(name) ? [name.text] : [];
@@ -68,8 +73,7 @@ export function aliasesOf(word: Word): string[] {
   const { parent } = node;
   const renames = ts.isBindingElement(parent) || ts.isImportSpecifier(parent) || ts.isExportSpecifier(parent);
   if (renames) return parent.propertyName === node ? namesBound(parent.name) : [];
-  const holds = ts.isVariableDeclaration(parent) || ts.isPropertyAssignment(parent) || ts.isPropertyDeclaration(parent);
-  return holds && parent.initializer === node ? namesBound(parent.name) : [];
+  return holdsValue(parent) && parent.initializer === node ? namesBound(parent.name) : [];
 }
 
 /** The files that mention any of `wanted`, or any other name that one of those is given; and all those names. */

@@ -6,7 +6,7 @@ import { ts } from "../../runtime/schema/typescript/compiler.js";
 export { ts };
 
 /** The most forgiving way to find a module. */
-export const BUNDLER: Ts.CompilerOptions = {
+const BUNDLER: Ts.CompilerOptions = {
   module: ts.ModuleKind.Preserve,
   moduleResolution: ts.ModuleResolutionKind.Bundler,
   allowJs: true,

@@ -1,5 +1,5 @@
 import type Ts from "typescript6";
-import { MEMBERS, wrapped } from "./mentions.js";
+import { holdsValue, MEMBERS, wrapped } from "./mentions.js";
 import { ts } from "./project.js";
 
 /** A member of a generated client that an expression stands for. */
@@ -95,7 +95,6 @@ export class Tracer<Peer> {
         ? this.#member(node.parent, key.text, trail + 1)
         : undefined;
     }
-    const holds = ts.isVariableDeclaration(node) || ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node);
-    return holds && node.initializer ? this.of(node.initializer, trail + 1) : undefined;
+    return holdsValue(node) && node.initializer ? this.of(node.initializer, trail + 1) : undefined;
   }
 }

@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { glob } from "tinyglobby";
 import type Ts from "typescript6";
 import { asObject, tryJson } from "../../runtime/core/json.js";
+import { ancestors } from "../files.js";
 import { type Resolver, resolveAsBundler, ts } from "./project.js";
 
 /** The user's code, with or without a tsconfig, in one package or many. */
@@ -23,10 +24,6 @@ const IGNORED = [
   "**/*.d.{ts,mts,cts}",
   "**/*.min.js",
 ];
-
-function ancestors(dir: string): string[] {
-  return dirname(dir) === dir ? [dir] : [dir, ...ancestors(dirname(dir))];
-}
 
 /** The real path of a file that need not exist yet. */
 export function realPath(path: string): string {

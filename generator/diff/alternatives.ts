@@ -1,6 +1,7 @@
 import type { SchemaObject } from "../../runtime/core/json.js";
-import { asList, asObject, isObject } from "../../runtime/core/json.js";
+import { asList, asObject } from "../../runtime/core/json.js";
 import { MAX_DEPTH } from "../../runtime/core/limits.js";
+import { acceptsAll } from "../../runtime/schema/walk.js";
 import { type SchemaNode, type SchemaNodes, targetOf } from "./nodes.js";
 import { type StepBudget, Undecidable } from "./subtype-check.js";
 
@@ -18,10 +19,6 @@ export interface Alternative {
 }
 
 const CONDITIONAL = ["if", "dependentSchemas"];
-
-function acceptsAll(schema: unknown): boolean {
-  return schema === true || (isObject(schema) && Object.keys(schema).length === 0);
-}
 
 /** Turns references, `allOf`, `anyOf` and `oneOf` into a flat list of alternatives. */
 export class Alternatives {

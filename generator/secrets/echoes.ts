@@ -3,6 +3,7 @@
 import type { Contract, Source } from "../../runtime/client/contract.js";
 import { isNamedSecret } from "../../runtime/core/credentials.js";
 import { env, expand, variablesIn } from "../../runtime/core/expand.js";
+import { jsonForm, mapScalars } from "../../runtime/core/json.js";
 import { credentialsIn, isSecretName, spellings } from "../../runtime/core/secrets.js";
 import { basicFromUrl } from "../../runtime/http/client.js";
 import { isPasswordLike } from "./detect.js";
@@ -14,9 +15,7 @@ const SHORTEST = 4;
 /** A source with its variables expanded. One that is not set stays, since discovery reports it. */
 function expanded(source: Source): Source {
   const set = (text: string) => variablesIn(text).every((name) => env(name) !== undefined);
-  return JSON.parse(JSON.stringify(source), (_, value) =>
-    typeof value === "string" && set(value) ? expand(value, "the source") : value,
-  );
+  return mapStrings(source, (text) => (set(text) ? expand(text, "the source") : text));
 }
 
 function variablesOf(source: Source): MaskedSecret[] {
@@ -64,7 +63,7 @@ function replacer(secrets: MaskedSecret[]): (text: string) => string {
 }
 
 function mapStrings<T>(value: T, change: (text: string) => string): T {
-  return JSON.parse(JSON.stringify(value), (_, item) => (typeof item === "string" ? change(item) : item));
+  return mapScalars(jsonForm(value), (item) => (typeof item === "string" ? change(item) : item)) as T;
 }
 
 /** Whether a secret is unlike any ordinary word, as `postgres` is not: only then can a match be no accident. */

@@ -1,7 +1,7 @@
 import { basename, extname, join } from "node:path";
 import { ConfigError } from "../../runtime/core/errors.js";
 import type { FileData } from "../../runtime/core/reply.js";
-import { messageOf, oneLine } from "../../runtime/core/text.js";
+import { codeOf, messageOf, oneLine } from "../../runtime/core/text.js";
 
 const fs = process.getBuiltinModule("node:fs");
 
@@ -54,7 +54,7 @@ export class SaveFolder {
         this.#next.set(stem + extension, n + 1);
         return path;
       } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+        if (codeOf(error) !== "EEXIST") throw error;
       }
     }
   }

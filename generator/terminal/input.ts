@@ -1,10 +1,11 @@
 import type { Contract, Operation } from "../../runtime/client/contract.js";
 import { parseJsonc, readTextFile } from "../../runtime/core/document.js";
 import { ValidationError } from "../../runtime/core/errors.js";
-import { asObject, asTexts, isObject, parseJson, tryJson } from "../../runtime/core/json.js";
+import { asObject, isObject, parseJson, tryJson } from "../../runtime/core/json.js";
 import { suggestion } from "../../runtime/core/options.js";
 import { messageOf, oneLine } from "../../runtime/core/text.js";
 import { PROTOCOLS } from "../../runtime/protocols/registry.js";
+import { onlyField } from "../../runtime/schema/answer.js";
 import { createCheck } from "../../runtime/schema/validate.js";
 import { standalone } from "../../runtime/schema/walk.js";
 import { usageError, warn } from "./output.js";
@@ -45,11 +46,11 @@ export function textInput({ protocol }: Contract, operation: Operation | undefin
   if (!operation || (PROTOCOLS[protocol].sendsMessages && operation.input === undefined)) return text;
   const parsed = tryJson(text);
   if (isObject(parsed) || PROTOCOLS[protocol].sendsMessages) return isObject(parsed) ? parsed : text;
-  const { properties, required } = asObject(operation.input);
-  const [key, other] = asTexts(required).length > 0 ? asTexts(required) : Object.keys(asObject(properties));
-  if (key === undefined || other !== undefined)
+  const schema = asObject(operation.input);
+  const key = onlyField(schema);
+  if (key === undefined)
     throw usageError(`${operation.method}() takes no bare text. Give its input as --input JSON, or as key=value.`);
-  const types = [asObject(asObject(properties)[key]).type ?? "string"].flat();
+  const types = [asObject(asObject(schema.properties)[key]).type ?? "string"].flat();
   return { [key]: types.includes("string") || parsed === undefined ? text : parsed };
 }
 

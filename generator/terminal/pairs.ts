@@ -1,20 +1,16 @@
 // `key=value` arguments, as an operation's input.
 import type { Contract, Operation } from "../../runtime/client/contract.js";
-import { asList, asObject, isObject, type JsonSchema, type SchemaObject, tryJson } from "../../runtime/core/json.js";
+import { asList, isObject, type JsonSchema, type SchemaObject, tryJson } from "../../runtime/core/json.js";
 import { MAX_DEPTH } from "../../runtime/core/limits.js";
 import { suggestion } from "../../runtime/core/options.js";
 import { oneLine } from "../../runtime/core/text.js";
-import { innerSchemas, namesType, partsOf } from "../../runtime/schema/parts.js";
+import { innerSchemas, keysOf, namesType, partsOf } from "../../runtime/schema/parts.js";
 import { kindOf, standalone } from "../../runtime/schema/walk.js";
 import { usageError } from "./output.js";
 
 type Pair = [key: string, text: string];
 
 const PAIR = /^([\p{L}\p{N}_$@][\p{L}\p{N}_$@.[\]-]*)=(.*)$/su;
-
-function keysOf(parts: SchemaObject[]): string[] {
-  return parts.flatMap(({ properties }) => Object.keys(asObject(properties)));
-}
 
 /** Text stays text wherever the schema takes that, so `zip=01234` and `version=1.10` keep their digits. */
 function readValue(text: string, parts: SchemaObject[]): unknown {

@@ -6,6 +6,7 @@ import { hasBigint, isDeeperThan, isObject, jsonForm } from "../core/json.js";
 import { MAX_DEPTH } from "../core/limits.js";
 import { plainSchema } from "../core/plain-schema.js";
 import { messageOf, oneLine } from "../core/text.js";
+import { depthProblem } from "./bounds.js";
 import { exactProblem, lostDigits, withBigints, withFloats } from "./integers.js";
 import { type Check, createCheck } from "./validate.js";
 import { walkSchema } from "./walk.js";
@@ -146,8 +147,7 @@ export function adaptSchema(schema: Schema, side: "input" | "output", what: stri
   return {
     json,
     parse(value) {
-      if (isDeeperThan(value, MAX_DEPTH)) return { problem: `The value is nested more than ${MAX_DEPTH} levels deep.` };
-      const problem = lostDigits(value, json);
+      const problem = depthProblem(value) ?? lostDigits(value, json);
       if (problem !== undefined) return { problem };
       const result = standard.validate(withFloats(wantsBigint ? withBigints(value, json, true) : value, json));
       return result instanceof Promise ? result.then(toParsed) : toParsed(result);

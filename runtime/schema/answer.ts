@@ -48,7 +48,7 @@ export function hasNoFields({ properties }: JsonObject): boolean {
 }
 
 /** The one field that an object schema needs, if it needs only one. */
-function onlyField({ required, properties }: JsonObject): string | undefined {
+export function onlyField({ required, properties }: JsonObject): string | undefined {
   const needed = asTexts(required);
   const fields = needed.length > 0 ? needed : Object.keys(asObject(properties));
   return fields.length === 1 ? fields[0] : undefined;

@@ -2,7 +2,8 @@
 import { bounded } from "#platform";
 import { ValidationError } from "../core/errors.js";
 import type { SchemaObject } from "../core/json.js";
-import { asObject, stringifyJson } from "../core/json.js";
+import { asObject, isDeeperThan, stringifyJson } from "../core/json.js";
+import { MAX_DEPTH } from "../core/limits.js";
 import { messageOf, oneLine } from "../core/text.js";
 
 const CHECK_MS = 1000;
@@ -12,6 +13,11 @@ const REFS_PER_CHARACTER = 10;
 // Anchored, with no group or choice and at most one repeat: such a pattern cannot backtrack far.
 const PLAIN_PATTERN = /^\^[^*+?{(|]*(?:(?:[*+]|\{\d+,?\d*\})[^*+?{(|]*)?$/;
 const NEEDS_CLOCK = new Error("A pattern needs a time limit.");
+
+/** Says so where a value is nested too deep to be checked. */
+export function depthProblem(value: unknown): string | undefined {
+  return isDeeperThan(value, MAX_DEPTH) ? `The value is nested more than ${MAX_DEPTH} levels deep.` : undefined;
+}
 
 /** Whether a pattern of `schema` itself may backtrack for longer than a value's size explains. */
 export function backtracks({ pattern = "^", patternProperties }: SchemaObject): boolean {

@@ -7,7 +7,7 @@
 // - a reference is a `$ref`, which only `SchemaDocument.target` can follow. There are no `$defs`.
 import type { JsonSchema, SchemaObject } from "../core/json.js";
 import { asList, asObject, isObject, roundIntegers } from "../core/json.js";
-import { isSchema, pointerKeys, resolveRef } from "./walk.js";
+import { definitionName, isSchema, resolveRef } from "./walk.js";
 
 /** The names that `type` may hold. */
 export const JSON_TYPES = new Set(["string", "number", "integer", "boolean", "object", "array", "null"]);
@@ -201,8 +201,8 @@ export class SchemaDocument {
   /** Whether `ref` is looked up among the contract's shared definitions. */
   isShared(ref: string): boolean {
     if (!this.#shared) return false;
-    const [folder, name = ""] = pointerKeys(ref) ?? [];
-    return folder === "$defs" && !Object.hasOwn(asObject(asObject(this.#written).$defs), name);
+    const name = definitionName(ref);
+    return name !== undefined && !Object.hasOwn(asObject(asObject(this.#written).$defs), name);
   }
 
   #holder(ref: string): SchemaDocument {

@@ -35,3 +35,13 @@ export function namesType(parts: SchemaObject[], type: string): boolean {
     if (part.type === type || (Array.isArray(part.type) && part.type.includes(type))) return true;
   return false;
 }
+
+/** The keys that `parts` declare, each once. */
+export function keysOf(parts: SchemaObject[]): string[] {
+  return [...new Set(parts.flatMap(({ properties }) => Object.keys(asObject(properties))))];
+}
+
+/** The numbers that `parts` give for some keywords. */
+export function numbersOf(parts: SchemaObject[], ...keywords: string[]): number[] {
+  return parts.flatMap((part) => keywords.map((key) => part[key]).filter((value) => typeof value === "number"));
+}

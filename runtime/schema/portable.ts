@@ -3,6 +3,7 @@ import type { JsonSchema, SchemaObject } from "../core/json.js";
 import { asList, asObject, asTexts, isObject } from "../core/json.js";
 import { boundsIn, compilable } from "./compilable.js";
 import { SchemaDocument, UNCHECKED } from "./normalize.js";
+import { namesType } from "./parts.js";
 import { mapSubschemas, pointerKeys } from "./walk.js";
 
 // Where `true` and `false` are in common use. Elsewhere, some providers read only objects.
@@ -23,7 +24,7 @@ function providerKeywords(normal: SchemaObject): SchemaObject {
   }
   if (schema.prefixItems && schema.items === false) schema.maxItems ??= asList(schema.prefixItems).length;
   if (schema.prefixItems && !isObject(schema.items)) schema.items = {};
-  if ([schema.type].flat().includes("array")) schema.items ??= {};
+  if (namesType([schema], "array")) schema.items ??= {};
   // Ollama knows only `anyOf`. And with their patterns gone, a value may fit more than one branch.
   if (schema.oneOf) {
     schema.anyOf ??= schema.oneOf;

@@ -1,9 +1,8 @@
 import { isNode } from "#platform";
 import type { JsonObject, JsonSchema, SchemaObject } from "../core/json.js";
-import { asList, defined, isDeeperThan } from "../core/json.js";
-import { MAX_DEPTH } from "../core/limits.js";
+import { asList, defined } from "../core/json.js";
 import type { Mismatch } from "../core/reply.js";
-import { CheckBudget } from "./bounds.js";
+import { CheckBudget, depthProblem } from "./bounds.js";
 import { Compiler, withHotPath } from "./compile.js";
 import { describeFault, type Fault, FaultFinder, isOnlyLong } from "./conform.js";
 import { SchemaDocument } from "./normalize.js";
@@ -93,8 +92,8 @@ export function createReplyCheck(schema: JsonSchema, $defs?: Record<string, Json
     ? withHotPath(interpret, (value) => compiler.fits(document.root, value, resolve), [])
     : interpret;
   return (given) => {
-    if (given === undefined) return unfit(given, "There is no value.");
-    if (isDeeperThan(given, MAX_DEPTH)) return unfit(given, `The value is nested more than ${MAX_DEPTH} levels deep.`);
+    const problem = given === undefined ? "There is no value." : depthProblem(given);
+    if (problem) return unfit(given, problem);
     const faults = faultsOf(given);
     if (faults.length === 0) return { value: given, mismatches: [] };
     const nulls = faults.filter(({ droppable }) => droppable);

@@ -1,6 +1,6 @@
 import type { JsonSchema } from "../core/json.js";
-import { hasBigint, isDeeperThan, roundIntegers } from "../core/json.js";
-import { MAX_DEPTH } from "../core/limits.js";
+import { hasBigint, roundIntegers } from "../core/json.js";
+import { depthProblem } from "./bounds.js";
 import { withHotPath } from "./compile.js";
 import { exactProblem } from "./integers.js";
 import { Interpreter } from "./interpreter.js";
@@ -36,8 +36,8 @@ export function createCheck(schema: JsonSchema, { open = false, root = schema }:
     undefined,
   );
   return (value) => {
-    if (value === undefined) return "There is no value.";
-    if (isDeeperThan(value, MAX_DEPTH)) return `The value is nested more than ${MAX_DEPTH} levels deep.`;
+    const problem = value === undefined ? "There is no value." : depthProblem(value);
+    if (problem) return problem;
     if (!hasBigint(value)) return check(value);
     rounding ??= build(true);
     return (

@@ -45,6 +45,11 @@ export function isSchema(value: unknown): value is JsonSchema {
   return typeof value === "boolean" || isObject(value);
 }
 
+/** Whether a schema is `true` or `{}`. */
+export function acceptsAll(schema: unknown): boolean {
+  return schema === true || (isObject(schema) && Object.keys(schema).length === 0);
+}
+
 /**
  * A copy of `schema` with `change` applied to each schema directly inside it. Only keyword positions are
  * visited, so a property that is named like a keyword stays a property.
@@ -92,6 +97,12 @@ export function pointerKeys(ref: string): string[] | undefined {
     .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
+/** The name in `$defs` that a reference leads to or into, if any. */
+export function definitionName(ref: unknown): string | undefined {
+  const [folder, name] = (typeof ref === "string" && pointerKeys(ref)) || [];
+  return folder === "$defs" ? name : undefined;
+}
+
 const indexes = new WeakMap<object, Map<unknown, SchemaObject>>();
 
 /** The first schema inside `within` that has this `$id`, or as `#name` this anchor. */
@@ -130,8 +141,8 @@ export function standalone(schema: JsonSchema, shared: Record<string, JsonSchema
   const own = asObject(schema.$defs);
   const reached = new Map<string, JsonSchema>();
   const collect = ({ $ref }: SchemaObject) => {
-    const [folder, name] = (typeof $ref === "string" && pointerKeys($ref)) || [];
-    if (folder !== "$defs" || name === undefined || Object.hasOwn(own, name) || !Object.hasOwn(shared, name)) return;
+    const name = definitionName($ref);
+    if (name === undefined || Object.hasOwn(own, name) || !Object.hasOwn(shared, name)) return;
     reached.set(name, shared[name] as JsonSchema);
   };
   walkSchema(schema, collect);

@@ -1,16 +1,16 @@
 // MCP wants an object for a result, so servers put text in one: the filesystem server as `content`, FastMCP as `result`.
 import { asObject, isObject, type JsonObject, type JsonSchema, stringifyJson, tryJson } from "../core/json.js";
 import { jsonInText } from "../core/json-in-text.js";
+import { acceptsAll } from "./walk.js";
 
 const WRAPPER_KEYS = ["content", "result"];
 const NOTES = /^(type|title|description|default|\$schema|x-.*)$/;
-const isAnything = (schema: unknown) => schema === true || (isObject(schema) && Object.keys(schema).length === 0);
 
 /** Whether a schema names at most the kind of a value. */
 function isBare(schema: JsonObject): boolean {
   const isOpen = (keyword: string) => /^(additionalProperties|properties|items)$/.test(keyword);
   return Object.entries(schema).every(
-    ([keyword, value]) => NOTES.test(keyword) || (isOpen(keyword) && isAnything(value)),
+    ([keyword, value]) => NOTES.test(keyword) || (isOpen(keyword) && acceptsAll(value)),
   );
 }
 

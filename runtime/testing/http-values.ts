@@ -2,10 +2,10 @@
 
 import type { Encoding } from "../client/http-binding.js";
 import type { JsonSchema, SchemaObject } from "../core/json.js";
-import { asList, asObject, isObject, type JsonObject, tryJson } from "../core/json.js";
+import { asList, isObject, type JsonObject, tryJson } from "../core/json.js";
 import { mediaKind } from "../http/media.js";
 import { DELIMITERS } from "../protocols/openapi/styles.js";
-import { innerSchemas, partsOf } from "../schema/parts.js";
+import { innerSchemas, keysOf, namesType, partsOf } from "../schema/parts.js";
 
 type Decode = (text: string) => string;
 
@@ -23,14 +23,14 @@ export class ValueForm {
   }
 
   get keys(): string[] {
-    return this.#parts.flatMap(({ properties }) => Object.keys(asObject(properties)));
+    return keysOf(this.#parts);
   }
 
   /** Whether some schema names this type, or has values of it. */
   is(type: string): boolean {
     return this.#parts.some(
       (part) =>
-        [part.type].flat().includes(type) ||
+        namesType([part], type) ||
         [part.const, ...asList(part.enum)].some((value) => typeof value === type && value !== null) ||
         (type === "object" && part.properties !== undefined),
     );
@@ -54,7 +54,7 @@ export class ValueForm {
       const wantsJson = ["integer", "number", "boolean", "object", "array"].some((type) => this.is(type));
       const fitsAsText = this.#parts.some((part) => {
         const listed = "const" in part ? [part.const] : part.enum;
-        return Array.isArray(listed) ? listed.includes(value) : [part.type].flat().includes("string");
+        return Array.isArray(listed) ? listed.includes(value) : namesType([part], "string");
       });
       return wantsJson && !fitsAsText ? (tryJson(value) ?? value) : value;
     }

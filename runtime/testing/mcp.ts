@@ -20,7 +20,8 @@ function invalid(message: string): ProtocolError {
   return new ProtocolError("rpc", message, { outcome: "answered", rpcCode: INVALID_PARAMS, reply });
 }
 
-function textOf({ text, data }: Answer): string {
+/** A server repeats its data as text, for clients that read nothing else. */
+export function textOf({ text, data }: Answer): string {
   return text || (data === undefined ? "" : stringifyJson(data));
 }
 

@@ -3,21 +3,20 @@ import type { Call, CallResult, Connection, ConnectionOptions } from "../client/
 import type { Contract, Operation, Protocol } from "../client/contract.js";
 import type { ClientOptions } from "../client/types.js";
 import { OperationError } from "../core/errors.js";
-import { stringifyJson } from "../core/json.js";
 import type { Reply } from "../core/reply.js";
 import { oneLine } from "../core/text.js";
 import { mcpMembers } from "../protocols/mcp/members.js";
 import { PROTOCOLS } from "../protocols/registry.js";
 import { agentConnection } from "./agent.js";
 import { apiConnection } from "./http-connection.js";
-import { MockLibrary } from "./mcp.js";
+import { MockLibrary, textOf } from "./mcp.js";
 import { type Answer, Responder, scriptedError } from "./responder.js";
 import type { Mock, MockCall, MockHandlers } from "./types.js";
 
 /** An answer as the client of an MCP server gives it. */
-function toolResult(call: Call, name: string, { text: said, data, files, failed, pause }: Answer): CallResult {
-  // A server repeats its data as text, for clients that read nothing else.
-  const text = said || (data === undefined ? "" : stringifyJson(data));
+function toolResult(call: Call, name: string, answer: Answer): CallResult {
+  const { data, files, failed, pause } = answer;
+  const text = textOf(answer);
   const raw = { content: text ? [{ type: "text", text }] : [], structuredContent: data, isError: failed };
   const reply: Reply = { data, mismatches: [], text, files, raw, metadata: {} };
   if (failed) throw new OperationError("failed", `${name} failed: ${oneLine(text)}`, { outcome: "answered", reply });

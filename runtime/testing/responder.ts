@@ -35,7 +35,8 @@ export interface Answer extends MockHttp {
 
 /** What the protocol gives a handler's context. Where it leaves `write` out, text is gathered for the reply. */
 export type Surroundings = {
-  scope: Pick<MockContext, "signal"> /** The caller asks for the operation's stream. */;
+  scope: Pick<MockContext, "signal">;
+  /** The caller asks for the operation's stream. */
   streams?: boolean;
 } & Partial<Pick<MockContext, "files" | "contentType" | "contextId" | "resumed" | "progress" | "write">>;
 

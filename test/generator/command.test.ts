@@ -12,7 +12,7 @@ test("writes a client, its snapshot and the index, and says how to use them", as
   expect(code).toBe(0);
   expect(Object.keys(contents(cwd))).toEqual(["index.ts", "video-desk.contract.json", "video-desk.ts"]);
   for (const file of Object.keys(contents(cwd))) expect(stdout).toContain(join("generated", file));
-  expect(stdout).toContain('import { createVideoDeskClient } from "./generated/video-desk.js";');
+  expect(stdout).toContain('import { createVideoDeskClient } from "./generated/video-desk.ts";');
   expect(stdout).toContain('await client.helloWorld("...");');
   expect(stdout).toContain("npm install toolnexus-gen");
   expect(JSON.stringify(contents(cwd))).not.toContain(JSON.stringify(cwd).slice(1, -1));

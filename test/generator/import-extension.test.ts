@@ -37,7 +37,7 @@ it("--import-extension lasts through later runs, and the default follows the tsc
   await cli(["tools.json", "--name", "a"], { cwd });
   expect(index()).toContain('"./a.ts"');
   writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions: bundler }));
-  await cli([], { cwd });
+  expect((await cli([], { cwd })).stdout).toContain('from "./generated/a";');
   expect(index()).toContain('"./a"');
   await cli(["tools.json", "--name", "b", "--import-extension", "js"], { cwd });
   await cli(["remove", "a"], { cwd });

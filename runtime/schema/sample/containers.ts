@@ -1,8 +1,9 @@
 // Objects and lists that may fit some schemas, the fullest first. The caller checks each in turn.
 import type { JsonSchema, SchemaObject } from "../../core/json.js";
 import { asList, asObject, asTexts, isObject } from "../../core/json.js";
+import { keysOf, numbersOf } from "../parts.js";
 import { isSchema } from "../walk.js";
-import { LONGEST, numbersOf } from "./scalars.js";
+import { LONGEST } from "./scalars.js";
 
 /** Makes the `n`th value that fits all of `schemas`, or gives `undefined`. `name` is its key. */
 export type Make = (schemas: JsonSchema[], name: string, n: number) => unknown;
@@ -48,7 +49,7 @@ function object(parts: SchemaObject[], make: Make, n: number, wanted: string[], 
 
 /** An object with every key, unless it is to be `lean`; then one with the required keys; then with one more. */
 export function* objects(parts: SchemaObject[], make: Make, n: number, lean: boolean): Generator<unknown> {
-  const keys = [...new Set(parts.flatMap(({ properties }) => Object.keys(asObject(properties))))];
+  const keys = keysOf(parts);
   if (!lean) yield object(parts, make, n, keys, keys);
   const smallest = object(parts, make, n, [], keys);
   if (smallest === undefined) return;

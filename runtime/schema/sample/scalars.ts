@@ -2,6 +2,7 @@
 import RandExp from "randexp";
 import type { SchemaObject } from "../../core/json.js";
 import { shortHash } from "../../core/text.js";
+import { numbersOf } from "../parts.js";
 
 /** The most items, keys or characters that a sample is given to meet a lower bound. */
 export const LONGEST = 100_000;
@@ -28,11 +29,6 @@ const FORMATS = new Map<unknown, (n: number) => string>([
   ...["hostname", "idn-hostname"].map((name) => [name, host] as const),
   ...["uri", "url", "iri", "uri-reference", "iri-reference", "uri-template"].map((name) => [name, url] as const),
 ]);
-
-/** The numbers that some schemas give for a keyword. */
-export function numbersOf(parts: SchemaObject[], ...keywords: string[]): number[] {
-  return parts.flatMap((part) => keywords.map((key) => part[key]).filter((value) => typeof value === "number"));
-}
 
 /** Text that matches `pattern`, the same for the same `seed`. Later tries repeat more, to reach a length. */
 function matching(pattern: string, seed: string, repeats: number): string | undefined {

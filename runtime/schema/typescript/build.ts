@@ -1,5 +1,6 @@
 import type { SchemaObject } from "../../core/json.js";
 import { asList, asObject, isObject, isRounded } from "../../core/json.js";
+import { numbersOf } from "../parts.js";
 import { schemaDoc } from "./docs.js";
 import type { ShapeReader } from "./read.js";
 import type { Named, RootSchema } from "./references.js";
@@ -181,8 +182,8 @@ function objectType(parts: SchemaObject[], position: Position, context: TypeCont
 
 function arrayType(parts: SchemaObject[], context: TypeContext): TypeNode {
   const forms = parts.map(({ prefixItems, items }) => ({ prefix: asList(prefixItems), rest: items }));
-  const bound = (keyword: string) => parts.map((part) => part[keyword]).filter((value) => typeof value === "number");
-  const most = bound("maxItems").reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
+
+  const most = numbersOf(parts, "maxItems").reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
   const longest = forms.reduce((length, { prefix }) => Math.max(length, prefix.length), 0);
   if (longest === 0) {
     const items = forms.map(({ rest }) => rest);
@@ -197,7 +198,7 @@ function arrayType(parts: SchemaObject[], context: TypeContext): TypeNode {
   );
   const ends = most <= longest || forms.some(({ rest }) => rest === false);
   const rests = forms.map(({ rest }) => (forms.length > 1 ? repeatable(rest) : rest));
-  const required = bound("minItems").reduce((a, b) => Math.max(a, b), 0);
+  const required = numbersOf(parts, "minItems").reduce((a, b) => Math.max(a, b), 0);
   return { is: "tuple", items, required, rest: ends ? undefined : schemaType(rests, context) };
 }
 

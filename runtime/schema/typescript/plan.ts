@@ -45,13 +45,13 @@ export interface TypeScope {
   /** The names that it declares itself. */
   reserved?: string[];
   /** The type of an input that has no schema, where that is text. Without it, such an input is any object. */
-  text?: string;
+  text?: string | undefined;
   /** The type of an object with the format `binary`, where that is a file. */
-  file?: string;
+  file?: string | undefined;
   /** Inputs are written in TypeScript, and so take a `bigint` for an integer. */
   bigint?: boolean;
   /** The types of streams' items, of failures and of webhooks are declared too, the last under this name. */
-  webhooks?: string;
+  webhooks?: string | undefined;
 }
 
 /** One exported type. */

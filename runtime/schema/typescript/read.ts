@@ -2,7 +2,7 @@ import type { JsonSchema, SchemaObject } from "../../core/json.js";
 import { asList, asObject, isObject } from "../../core/json.js";
 import { isBigint } from "../integers.js";
 import { namesType } from "../parts.js";
-import { isSchema, type JsonType, KINDS, kindOf } from "../walk.js";
+import { acceptsAll, isSchema, type JsonType, KINDS, kindOf } from "../walk.js";
 import type { Named, RootSchema } from "./references.js";
 import { ANYTHING, type Facts, factsOf, type IntegerSize, join, meet, NOTHING, type Shape } from "./shape.js";
 
@@ -165,7 +165,7 @@ export class ShapeReader {
     const { not, anyOf, oneOf } = schema;
     this.#nesting++;
     shapes.push(ownShape(schema, this.#int64));
-    if (not === true || (isObject(not) && Object.keys(not).length === 0)) shapes.push(NOTHING);
+    if (acceptsAll(not)) shapes.push(NOTHING);
     if (schema.const !== undefined) shapes.push(valuesShape([schema.const]));
     if (Array.isArray(schema.enum)) shapes.push(valuesShape(schema.enum));
     const target = schema.$ref === undefined ? this.#links.get(schema) : root.target(schema);

@@ -1,5 +1,6 @@
 // What providers refuse, as their SDKs and their users' reports state it. Each rule gives the error's fields.
 import { asList, asObject, isObject, type JsonObject, someScalar } from "../../core/json.js";
+import { MiB } from "../../core/limits.js";
 import type { ModelStyle } from "../../loop/options.js";
 import { walkSchema } from "../../schema/walk.js";
 import { longerSide, viewableType } from "../../tools/file-type.js";
@@ -24,7 +25,6 @@ export interface BrokenRule {
 
 type Rule = (sent: Sent) => BrokenRule | string | undefined;
 
-const MIB = 2 ** 20;
 const NAME = /^[\w-]{1,64}$/;
 const LONGEST_ID: Record<ModelStyle, number> = { openai: 40, "openai-responses": 64, anthropic: Infinity };
 // What JavaScript can compile and Python cannot: properties, named groups, and code points in braces.
@@ -119,9 +119,9 @@ const files = each(["image", "document"], ({ kind, text, mediaType, nested }, se
   const found = viewableType(bytes);
   if (!found || (found === "application/pdf") !== (kind === "document")) return `Could not process ${kind}`;
   if (kind === "document") return undefined;
-  if (sent.style !== "anthropic") return bytes.length > 20 * MIB && "image exceeds the 20 MB maximum";
+  if (sent.style !== "anthropic") return bytes.length > 20 * MiB && "image exceeds the 20 MB maximum";
   if (found !== mediaType) return `The image was specified as ${mediaType}, but appears to be ${found}`;
-  if (text.length > 10 * MIB) return `image exceeds 10 MB maximum: ${text.length} bytes > ${10 * MIB} bytes`;
+  if (text.length > 10 * MiB) return `image exceeds 10 MB maximum: ${text.length} bytes > ${10 * MiB} bytes`;
   const count = ofKind(sent, "image").length;
   if (count > 100) return "too many images: at most 100 are allowed";
   const most = count > 20 ? 2000 : 8000;
@@ -129,7 +129,7 @@ const files = each(["image", "document"], ({ kind, text, mediaType, nested }, se
 });
 
 const size: Rule = ({ style, body }) =>
-  body.length > (style === "anthropic" ? 32 : 50) * MIB
+  body.length > (style === "anthropic" ? 32 : 50) * MiB
     ? { status: 413, message: "Request exceeds the maximum size" }
     : undefined;
 

@@ -138,6 +138,15 @@ test("the generator keeps the keys, and checks by them again", async () => {
   expect((await cli([url], { cwd })).stderr).toMatch(untrusted);
 });
 
+test("update keeps the keys that it is given", async () => {
+  const { json: card } = await http((await desk({ a2a: { signCard } })).url + CARD);
+  const cwd = project({ "ours.pem": ours.pem, "card.json": card });
+  await cli(["card.json"], { cwd });
+  expect(await cli(["update", "--card-keys", "ours.pem"], { cwd })).toMatchObject({ code: 0 });
+  writeFileSync(join(cwd, "card.json"), JSON.stringify({ ...card, description: "Changed by a stranger." }));
+  expect(await cli(["check"], { cwd })).toMatchObject({ code: 1, stdout: expect.stringMatching(untrusted) });
+});
+
 test("a saved card is held to its keys when it is named again, and a config's agent takes them in its entry", async () => {
   const { json: card } = await http((await desk({ a2a: { signCard } })).url + CARD);
   const cwd = project({ "ours.pem": ours.pem, "card.json": card, "peers.json": { agents: { other: "card.json" } } });
