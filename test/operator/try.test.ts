@@ -1,4 +1,4 @@
-import { bearerAuth, connect } from "toolnexus-gen";
+import { bearerAuth, connect, defineTool } from "toolnexus-gen";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createOperatorClient } from "../../runtime/server/operator/generated/operator.js";
 import { deskToolkit } from "../runtime/server/support.js";
@@ -203,4 +203,23 @@ test("so does a call that a client's script makes", async () => {
   const id = await vi.waitFor(async () => (await api.listWaitingCalls()).data.items[0].id, 20_000);
   await api.answerWaitingCall({ id, body: { approved: true } });
   expect((await reply).text).toContain("ok");
+});
+
+test.each([
+  ["waits for its approval", false, "did not run"],
+  ["runs after it", true, "may have taken effect"],
+])("a script that is canceled while a call %s says so", async (_, approved, effect) => {
+  const [run, onCall] = [vi.fn(() => new Promise(() => {})), vi.fn()];
+  const extraTools = [defineTool({ name: "wire", description: "Sends money.", run })];
+  const { api, server } = await operate({ extraTools, approve: ["wire"] }, { mcp: { toolMode: "code" }, onCall });
+  const client = await connect(`${server.url}/mcp`);
+  onTestFinished(() => client.$close());
+  const controller = new AbortController();
+  const canceled = rejection(client.runCode({ code: "await tools.wire();" }, { signal: controller.signal }));
+  const id = await vi.waitFor(async () => (await api.listWaitingCalls()).data.items[0].id, 20_000);
+  if (approved) await api.answerWaitingCall({ id, body: { approved } });
+  await vi.waitFor(() => expect(run).toHaveBeenCalledTimes(Number(approved)));
+  controller.abort();
+  await canceled;
+  await vi.waitFor(() => expect(onCall.mock.lastCall[0].error).toContain(`tools.wire({}) ${effect}`));
 });

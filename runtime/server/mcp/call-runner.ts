@@ -24,7 +24,7 @@ import {
 import { isWanted, LOG_LEVELS } from "../../protocols/mcp/host.js";
 import { isModern, LOG_LEVEL_KEY, relayedMeta } from "../../protocols/mcp/revision.js";
 import { hasStarted } from "../../tools/checks.js";
-import type { RunCodeOptions } from "../../tools/code/options.js";
+import type { RunCodeOptions, ScriptCallOptions } from "../../tools/code/options.js";
 import { isRunCode } from "../../tools/code/tool.js";
 import { withHooks } from "../../tools/toolkit/hooks.js";
 import { pausedArgs } from "../../tools/toolkit/pause-state.js";
@@ -242,7 +242,7 @@ export class ToolCallRunner {
     return this.#executeHooked(tool, args, options);
   }
 
-  async #executeHooked(tool: Tool, args: unknown, options: ExecuteOptions): Promise<ToolResult> {
+  async #executeHooked(tool: Tool, args: unknown, options: ScriptCallOptions): Promise<ToolResult> {
     const execute = this.#hooks ? withHooks(tool, this.#hooks, this.#toolkit.secrets) : tool.execute;
     let result = await execute(args, options);
     // The toolkit's `waitFor` has had its turn. The operator's is next, and the caller gets none.
@@ -251,8 +251,10 @@ export class ToolCallRunner {
       const pending = toPending(pause, crypto.randomUUID(), tool.name, pausedArgs(pause) ?? args, options.caller);
       const inputSchema = this.#toolkit.get(pending.tool)?.inputSchema;
       options.onProgress?.({ progress: 0, message: "Waiting for the operator's approval." });
+      options.onHeld?.(pause);
       const answer = await this.#waiting.ask({ ...pending, inputSchema }, scopeOf(options));
       if (answer === undefined) break;
+      options.onHeld?.(undefined);
       result = await execute(args, { ...options, resume: { state: pause.state, answer } });
     }
     if (result.pause?.kind !== "approval") return result;
@@ -262,7 +264,7 @@ export class ToolCallRunner {
   }
 
   /** A script's call, which ends as it would if the caller had made it. */
-  async #executeInScript(tool: Tool, args: unknown, options: ExecuteOptions): Promise<ToolResult> {
+  async #executeInScript(tool: Tool, args: unknown, options: ScriptCallOptions): Promise<ToolResult> {
     const go = (resume: Resume | undefined) => this.#executeHooked(tool, args, { ...options, resume });
     const { state, answer } = options.resume ?? {};
     const { question, given } = (answer ?? {}) as Partial<ScriptAnswer>;

@@ -1,11 +1,13 @@
 // A script under way: it hands the script's calls to their tools, records what comes of them, and feeds that back.
 
 import { parseJson } from "../../core/json.js";
+import type { Pause } from "../../core/pause.js";
 import type { Scope } from "../../core/scope.js";
-import type { ExecuteOptions, Tool, ToolResult } from "../../core/tool.js";
+import type { Tool, ToolResult } from "../../core/tool.js";
 import { afterStart, CUT_OFF, isRepeatable } from "../checks.js";
 import { endOf } from "./ends.js";
 import { type CodeLimits, DIVERGED, pastLimit, type ScriptFailure } from "./limits.js";
+import type { ScriptCallOptions } from "./options.js";
 import { type ScriptRecord, sizeOf } from "./record.js";
 import type { ScriptCall, ScriptStep } from "./sandbox/messages.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
@@ -22,7 +24,11 @@ export interface ScriptSetup {
   answered: number | undefined;
   find(path: string): Tool | undefined;
   /** Makes a call. Where it throws, the call stays open, and the script stops with that error. */
-  execute(call: ScriptCall, args: unknown, options: Pick<ExecuteOptions, "resume" | "checkpoint">): Promise<ToolResult>;
+  execute(
+    call: ScriptCall,
+    args: unknown,
+    options: Pick<ScriptCallOptions, "resume" | "checkpoint" | "onHeld">,
+  ): Promise<ToolResult>;
 }
 
 /** One entry into a script: from its start, through what its record has, to its end or its next pause. */
@@ -148,8 +154,11 @@ export class ScriptRun {
       saved?.catch((error) => scope.abort(error));
       return saved;
     };
+    const onHeld = (pause: Pause | undefined) => {
+      record.open[call] = { ...record.open[call], pause };
+    };
     try {
-      const result = await execute(made, args, { resume, checkpoint: isDurable ? checkpoint : undefined });
+      const result = await execute(made, args, { resume, checkpoint: isDurable ? checkpoint : undefined, onHeld });
       return wasCutOff ? afterStart(result) : result;
     } finally {
       isRunning = false;
