@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { cli, tsc, writeFiles } from "../support/project.js";
 import { copyOfExample } from "./copy.js";
 
-const PACKAGES = ["@a2a-js", "@ai-sdk", "@openai", "@opentelemetry", "ai", "express"];
+const PACKAGES = ["@a2a-js", "@ag-ui", "@ai-sdk", "@openai", "@opentelemetry", "ai", "express"];
 
 it("every example compiles strictly against the built declarations", { timeout: 300_000 }, async () => {
   const cwd = copyOfExample(".", PACKAGES);
