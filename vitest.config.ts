@@ -8,10 +8,17 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [file]]
   replacement: fileURLToPath(new URL(file, import.meta.url)).replace("*", "$1"),
 }));
 
+// Suites that start many processes, run the compiler or wait out real timers. `npm test` leaves them to `test:slow`.
+const SLOW = "test/**/*.slow.test.ts";
+
 export default defineConfig({
   resolve: { alias },
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.ts"], exclude: [SLOW, "**/node_modules/**"] } },
+      { extends: true, test: { name: "slow", include: [SLOW] } },
+      { extends: true, test: { name: "console", include: ["test/console/*.browser.ts"] } },
+    ],
     // The default leaves one core free, which on two is half. Tests mostly wait for their peers.
     maxWorkers: "100%",
     testTimeout: 60_000,

@@ -181,7 +181,12 @@ test("generating from a card, and calling its client, load no compiler and no MC
   const cwd = project({
     "hooks.js": `import { appendFileSync } from "node:fs";
       export const load = (url, context, next) => (appendFileSync("loaded.txt", url + "\\n"), next(url, context));`,
-    "watch.js": 'import { register } from "node:module"; register("./hooks.js", import.meta.url);',
+    // The compiler is CommonJS, whose loading the hooks do not see.
+    "watch.js": `import { appendFileSync } from "node:fs"; import { createRequire, register } from "node:module";
+      import { pathToFileURL } from "node:url";
+      register("./hooks.js", import.meta.url);
+      const required = () => Object.keys(createRequire(import.meta.url).cache);
+      process.on("exit", () => appendFileSync("loaded.txt", required().map((file) => pathToFileURL(file)).join("\\n")));`,
     "call.js": `import { readFileSync } from "node:fs"; import { bind } from "toolnexus-gen/client/a2a";
       await bind(JSON.parse(readFileSync("generated/video-desk.contract.json", "utf8"))).helloWorld("it");`,
   });
@@ -194,7 +199,7 @@ test("generating from a card, and calling its client, load no compiler and no MC
     return ["message/send", "tools/list", "createSourceFile"].filter((word) => code.includes(word));
   }
   const command = join(root, "dist/cli/main.js");
-  expect(await loaded(command, (await sdkAgent()).url)).toEqual(["message/send"]);
+  expect(await loaded(command, (await sdkAgent()).url)).toEqual([]);
   expect(await loaded("call.js")).toEqual(["message/send"]);
   expect(
     await loaded(
@@ -202,7 +207,7 @@ test("generating from a card, and calling its client, load no compiler and no MC
       (await fakeMcp({ tools: [{ name: "list", inputSchema: { type: "object" } }] })).url,
       "--verify",
     ),
-  ).toHaveLength(3);
+  ).toEqual(["tools/list", "createSourceFile"]);
 });
 
 test("a server with a relative path is found wherever the client runs", async () => {
