@@ -6,6 +6,7 @@ import { ConfigError } from "../../core/errors.js";
 import { asObject, isObject, tryJson } from "../../core/json.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
 import { messageOf } from "../../core/text.js";
+import type { Usage } from "../../core/usage.js";
 import { toolCall } from "../../loop/model.js";
 import type { ModelStyle } from "../../loop/options.js";
 import { addUsage, usageOf } from "../../loop/usage.js";
@@ -35,6 +36,15 @@ const TURN: OptionTable<MockTurn> = {
   status: "positive",
 };
 
+const USAGE: OptionTable<Usage> = {
+  inputTokens: "count",
+  outputTokens: "count",
+  totalTokens: "count",
+  cacheReadTokens: "count",
+  cacheWriteTokens: "count",
+  reasoningTokens: "count",
+};
+
 function styleOf(path: string): ModelStyle {
   return /\/messages\b/.test(path) ? "anthropic" : /\/responses\b/.test(path) ? "openai-responses" : "openai";
 }
@@ -42,6 +52,7 @@ function styleOf(path: string): ModelStyle {
 function checkedTurn(given: MockTurn | string): MockTurn {
   const turn = typeof given === "string" ? { text: given } : given;
   checkOptions(turn, TURN, "a turn of mockModel()");
+  checkOptions(turn.usage ?? {}, USAGE, "a turn's usage");
   for (const call of turn.calls ?? []) checkOptions(call, { name: "string", args: "any", id: "string" }, "a call");
   return turn;
 }

@@ -71,7 +71,7 @@ describe.each(Object.keys(PLACES))("an HTTP API %s", (place) => {
       getPet: (_, call) => call.fail("Gone", { status: 429, data: { left: 0 }, headers: { "Retry-After": "2" } }),
       listPets: () => Promise.reject(new Error("Out of order")),
     });
-    const error = await rejection(client.getPet({ id: "1" }));
+    const error = await rejection(client.getPet({ id: "1" }, { retries: 0 }));
     expect(error).toMatchObject({ name: "HttpError", status: 429, retryAfter: 2000, reply: { data: { left: 0 } } });
     await expect(client.listPets()).rejects.toThrow("HTTP 500: Out of order");
   });

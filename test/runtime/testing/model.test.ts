@@ -99,7 +99,7 @@ test("a script can fail a request, and its own faults reach the test", async () 
   const client = model.client({ retries: 0 });
   expect(await rejection(client.run("Go."))).toMatchObject({ status: 429 });
   expect((await rejection(client.run("Go."))).message).toContain('Did you mean "text"?');
-  for (const args of [[[]], [["Hi."], { style: "gemini" }], [["Hi."], { window: 1 }]]) {
+  for (const args of [[[]], [[{ usage: { input: 1 } }]], [["Hi."], { style: "gemini" }], [["Hi."], { window: 1 }]]) {
     expect(await rejection(mockModel(...args))).toMatchObject({ code: "usage" });
   }
 });
