@@ -77,10 +77,14 @@ function lendSession({ context }: McpToolCall, kept?: InboundSession): InboundSe
 function progressSink({ _meta, notify }: McpToolCall["request"]): ExecuteOptions["onProgress"] {
   const progressToken = _meta?.progressToken;
   if (progressToken === undefined) return undefined;
-  let last = 0;
-  return ({ progress = last + 1, total, message }: Progress) => {
-    last = progress;
-    const params = defined({ progressToken, progress, total, message });
+  let last: number | undefined;
+  let offset = 0;
+  return ({ progress, total, message }: Progress) => {
+    const next = (last ?? 0) + 1;
+    // MCP wants each value above the one before, but a script's calls and approvals each count from their own start.
+    if (progress !== undefined && last !== undefined && offset + progress <= last) offset = next - progress;
+    last = progress === undefined ? next : offset + progress;
+    const params = defined({ progressToken, progress: last, total: total && offset + total, message });
     notify({ method: "notifications/progress", params }).catch(() => {});
   };
 }

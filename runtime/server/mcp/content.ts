@@ -1,7 +1,7 @@
 import { type CallToolResult, type ContentBlock, isSpecType } from "@modelcontextprotocol/server";
 import { toBase64 } from "#platform";
 import type { ErrorCode, Outcome } from "../../core/errors.js";
-import { asObject, isObject, type JsonObject, jsonForm } from "../../core/json.js";
+import { asObject, isObject, type JsonObject, jsonForm, tryJson } from "../../core/json.js";
 import { jsonInText } from "../../core/json-in-text.js";
 import type { FileData } from "../../core/reply.js";
 import type { Tool, ToolResult } from "../../core/tool.js";
@@ -88,6 +88,8 @@ export function toCallResult(tool: Tool, result: ToolResult): CallToolResult {
   if (isError) return { ...answer, isError };
   // Older revisions wrap a list, which a reader with no schema cannot know. It finds the list in the text.
   if (data === undefined || (outputSchema === undefined && Array.isArray(data) && jsonInText(text))) return answer;
+  // Some editors show a model `structuredContent` in place of the text, which has a script's log and notes.
+  if (isRunCode(tool) && text !== data && tryJson(text) === undefined) return answer;
   const isPlain = !isObject(data) || Object.getPrototypeOf(data) === Object.prototype;
   return { ...answer, structuredContent: isPlain ? data : jsonForm(data) };
 }

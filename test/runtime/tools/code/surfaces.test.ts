@@ -52,6 +52,30 @@ describe.each(CLIENTS)("/mcp, to the %s client", (kind) => {
     ]);
   });
 
+  it("gives no structured content that would hide a script's log", async () => {
+    const { call } = await connected({});
+    expect((await call("run_code", { code: "return { a: 1 }" })).structuredContent).toEqual({ a: 1 });
+    const logged = await call("run_code", { code: "console.log('seen'); return { a: 1 }" });
+    expect(logged.structuredContent).toBeUndefined();
+    expect(logged.content[0].text).toBe('{"a":1}\n\nLog:\nseen');
+  });
+
+  it("reports rising progress, though each call of a script counts from its own start", async () => {
+    const { call } = await connected({});
+    const reports = [];
+    // A client drops the reports that come with the result.
+    const code = "await tools.steps(); await tools.steps(); await tools.hang()";
+    const stop = new AbortController();
+    const onprogress = ({ progress, total }) => reports.push([progress, total]) === 4 && stop.abort();
+    await expect(call("run_code", { code }, { onprogress, signal: stop.signal })).rejects.toThrow();
+    expect(reports).toEqual([
+      [1, undefined],
+      [5, 10],
+      [6, undefined],
+      [7, 12],
+    ]);
+  });
+
   it("tells a client that cannot be asked what has taken effect", async () => {
     const { runCode } = await connected({});
     expect(await runCode("await tools.who(); await tools.greet()")).toMatch(/needs an answer.*who\(\{\}\) took/s);
