@@ -84,7 +84,11 @@ export class PushOutbox extends Outbox {
   }
 
   protected async sweep(): Promise<void> {
-    for (const id of await this.#backend.push.take()) if (!this.underWay.has(id)) this.wake(id);
+    for (const id of await this.#backend.push.take()) {
+      // The rest stay in the store, so that what a long downtime has left is not all held at once.
+      if (this.underWay.size >= MAX_BACKLOG) return;
+      if (!this.underWay.has(id)) this.wake(id);
+    }
   }
 
   async #deliver(id: string): Promise<void> {

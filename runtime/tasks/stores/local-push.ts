@@ -32,8 +32,9 @@ export class LocalPushStore implements PushStore {
     if (push && !isFinal(status.state)) this.#unfinished.add(id);
     else this.#unfinished.delete(id);
     const at = dueAt(push);
-    if (at === undefined) this.#due.delete(id);
-    else this.#due.set(id, at);
+    // One that was just tried goes behind those that have waited.
+    this.#due.delete(id);
+    if (at !== undefined) this.#due.set(id, at);
   }
 
   /** Whether a task that has not ended has webhooks. */
