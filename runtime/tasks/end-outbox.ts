@@ -41,18 +41,22 @@ export class EndOutbox extends Outbox {
 
   /** Gives a stored end to the receiver, before it returns. */
   deliver(task: StoredTask, details: EndDetails): Promise<void> {
-    const { id } = task;
-    const delivery = this.#receive(task, details)
-      .then(() => (this.#backend.durable ? this.#markDelivered(id) : undefined))
-      .then(() => void this.underWay.delete(id));
+    const { id, revision } = task;
+    // A task that was retried can end again while the receiver still has its last end.
+    const earlier = this.underWay.get(id);
+    const delivery: Promise<void> = this.#receive(task, details).then(async () => {
+      if (this.#backend.durable) await this.#markDelivered(id, revision);
+      if (earlier) await earlier;
+      if (this.underWay.get(id) === delivery) this.underWay.delete(id);
+    });
     this.underWay.set(id, delivery);
     this.#due.delete(id);
     return delivery;
   }
 
   /** It gives up only at a stop, and the next process then repeats the end. */
-  #markDelivered(id: string): Promise<void> {
-    return persist(this.stopped, this.log, () => this.#backend.markDelivered(id)).catch(() => {});
+  #markDelivered(id: string, revision?: number): Promise<void> {
+    return persist(this.stopped, this.log, () => this.#backend.markDelivered(id, revision)).catch(() => {});
   }
 
   protected async sweep(): Promise<void> {

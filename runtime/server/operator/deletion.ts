@@ -1,11 +1,12 @@
 // Deletes a task, a conversation or a caller's data. Tasks go last, so a deletion that fails can be asked for again.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Conversation } from "../../loop/conversations/store.js";
 import { isFinal } from "../../protocols/a2a/model.js";
 import { checkpointOf } from "../../tasks/checkpoint.js";
 import { TaskError } from "../../tasks/errors.js";
 import type { Backend } from "../../tasks/stores/backend.js";
 import { allIds } from "../../tasks/stores/search.js";
-import { conversationKey, ownedKey, ownerOf, revise, type StoredTask } from "../../tasks/stores/store.js";
+import { conversationKey, isRunnable, ownedKey, ownerOf, revise, type StoredTask } from "../../tasks/stores/store.js";
 import type { TaskTransitions } from "../../tasks/transitions.js";
 import { keyOf } from "../../tasks/turns.js";
 import { erased, erasedState, isBlank } from "./erase.js";
@@ -61,12 +62,12 @@ function eraseFrom({ admin }: Backend, id: string, task: StoredTask): Promise<vo
   });
 }
 
-/** Erases the task `erasedId` from what a task that has paused holds of their conversation. */
+/** Erases the task `erasedId` from what a task that has paused, and has yet to run again, holds of their conversation. */
 async function eraseFromPause(backend: Backend, id: string, erasedId: string): Promise<void> {
   for (;;) {
     const task = await backend.get(id);
     const work = task && checkpointOf(task);
-    if (!task || task.pausedUntil === undefined || work?.question?.by !== "loop") return;
+    if (!task || (isRunnable(task) && task.starts) || work?.question?.by !== "loop") return;
     const { mark, carried } = work.question;
     const question = {
       ...work.question,
@@ -78,12 +79,15 @@ async function eraseFromPause(backend: Backend, id: string, erasedId: string): P
   }
 }
 
+/** The ids of the tasks that have been in a conversation, whose forks may have outlived them. */
+const runsIn = (conversation: Conversation | undefined) =>
+  conversation?.messages.flatMap((message) => keyOf(message) ?? []) ?? [];
+
 /** Deletes a conversation, and the forks of all tasks that have been in it. Says whether it was there. */
 async function removeConversation({ admin }: Backend, key: string): Promise<boolean> {
   const conversation = await admin.loadConversation(key);
   if (!conversation) return false;
-  const forks = conversation.messages.flatMap((message) => keyOf(message) ?? []);
-  for (const id of [...forks, key]) await whenFree(() => admin.replaceConversation(key, id, undefined));
+  for (const id of [...runsIn(conversation), key]) await whenFree(() => admin.replaceConversation(key, id, undefined));
   return true;
 }
 
@@ -101,8 +105,13 @@ export async function deleteTask(transitions: TaskTransitions, id: string, by: s
   const task = await findTask(backend, id);
   await stop(transitions, id, by);
   const others = (await idsOf(backend, ownerOf(task), task.contextId)).filter((other) => other !== id);
-  for (const conversation of [conversationKey(task), id, ...others]) await eraseFrom(backend, conversation, task);
-  await forEach(others, (other) => eraseFromPause(backend, other, id));
+  const key = conversationKey(task);
+  const forks = new Set([id, ...others, ...runsIn(await backend.admin.loadConversation(key))]);
+  const eraseFromPauses = () => forEach(others, (other) => eraseFromPause(backend, other, id));
+  // Before and after, since a task that goes on meanwhile makes a fork of what it holds, and one that pauses takes a copy.
+  await eraseFromPauses();
+  for (const conversation of [key, ...forks]) await eraseFrom(backend, conversation, task);
+  await eraseFromPauses();
   await remove(transitions, id, by);
   return record(backend, by, ownerOf(task), { kind: "task", taskId: id, tasks: 1 });
 }

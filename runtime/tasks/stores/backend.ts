@@ -98,8 +98,8 @@ export interface Backend {
    * it is delivering may be among them.
    */
   undelivered(): Promise<string[]>;
-  /** Notes that a task's end has been delivered. */
-  markDelivered(id: string): Promise<void>;
+  /** Notes that a task's end has been delivered, unless that was the end of `revision` and it has ended again. */
+  markDelivered(id: string, revision?: number): Promise<void>;
   /** Whether any process that shares the tasks has this skill. */
   hasSkill?(name: string): Promise<boolean>;
   /** Starts no more work that another process can do, and resolves when no run is left. */

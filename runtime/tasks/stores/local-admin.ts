@@ -72,16 +72,14 @@ export class LocalAdmin implements BackendAdmin {
   }
 
   async loadConversation(id: string): Promise<Conversation | undefined> {
+    while (this.#isCanceledIn(id)) await sleep(5);
     return this.#store.conversations.load(id);
   }
 
   async replaceConversation(key: string, id: string, next: Conversation | undefined): Promise<boolean> {
     const { replacing } = this;
-    const { jobs, running } = this.#work;
-    const runs = () => [...running].filter(({ conversation }) => conversation === key);
-    // A run that was canceled may still be writing.
-    while (replacing.has(key) || runs().some((job) => jobs.get(job.id) !== job)) await (replacing.get(key) ?? sleep(5));
-    if (runs().length > 0) return false;
+    while (replacing.has(key) || this.#isCanceledIn(key)) await (replacing.get(key) ?? sleep(5));
+    if (this.#runsIn(key).length > 0) return false;
     const replaced = this.#replace(key, id, next).finally(() => replacing.delete(key));
     replacing.set(
       key,
@@ -105,6 +103,16 @@ export class LocalAdmin implements BackendAdmin {
 
   readLog(name: LogName): Promise<JsonObject[]> {
     return this.#store.logs.read(name);
+  }
+
+  /** The runs that may write to the conversation or fork `id`. */
+  #runsIn(id: string): LocalJob[] {
+    return [...this.#work.running].filter((job) => job.conversation === id || job.id === id);
+  }
+
+  /** Whether one of those has lost its task. Its last save may still be under way. */
+  #isCanceledIn(id: string): boolean {
+    return this.#runsIn(id).some((job) => this.#work.jobs.get(job.id) !== job);
   }
 
   async #replace(key: string, id: string, next: Conversation | undefined): Promise<boolean> {

@@ -58,7 +58,8 @@ export class LocalBackend implements Backend {
   readonly #admission: Admission;
   readonly #scheduler: Scheduler<LocalJob>;
   readonly #reads = new ReadGate();
-  readonly #undelivered = new Set<string>();
+  /** The tasks whose ends have yet to be delivered, with their revisions once those are known. */
+  readonly #undelivered = new Map<string, number | undefined>();
   readonly #watchers = new Map<string, Set<TaskWatcher>>();
   /** Keeps apart the writes of one task, and the attempts to create a task from one message. */
   readonly #mutex = new KeyedMutex();
@@ -94,7 +95,7 @@ export class LocalBackend implements Backend {
 
   async open(): Promise<void> {
     await this.#store.open();
-    for (const id of await this.#store.undelivered()) this.#undelivered.add(id);
+    for (const id of await this.#store.undelivered()) this.#undelivered.set(id, undefined);
     this.push.recover(await this.#store.unnotified());
     const underWay: LocalJob[] = [];
     const waiting: LocalJob[] = [];
@@ -176,11 +177,12 @@ export class LocalBackend implements Backend {
   }
 
   async undelivered(): Promise<string[]> {
-    return [...this.#undelivered];
+    return [...this.#undelivered.keys()];
   }
 
-  markDelivered(id: string): Promise<void> {
+  markDelivered(id: string, revision?: number): Promise<void> {
     return this.#exclusive(id, async () => {
+      if (revision !== undefined && revision < (this.#undelivered.get(id) ?? 0)) return;
       await this.#store.markDelivered(id);
       this.#undelivered.delete(id);
     });
@@ -268,7 +270,7 @@ export class LocalBackend implements Backend {
   /** Notes a task that is paused, and queues one that can run. */
   #schedule(task: StoredTask): void {
     if (isRunnable(task)) this.#enqueue(new LocalJob(task), task);
-    if (task.undelivered) this.#undelivered.add(task.id);
+    if (task.undelivered) this.#undelivered.set(task.id, task.revision);
     else this.#undelivered.delete(task.id);
     const { id, revision, pausedUntil: until, held, status } = task;
     if (until === undefined) return;

@@ -10,18 +10,19 @@ export interface Schedulable {
   readonly bytes: number;
 }
 
-interface CallerQueue<Job> {
+/** A job's places in the queues. */
+interface Turn<Job> {
   job: Job;
   /** Its node in its conversation's queue. */
-  conversationNode?: FifoNode<CallerQueue<Job>>;
+  conversationNode?: FifoNode<Turn<Job>>;
   /** Its node among its owner's jobs that wait only for a slot. */
-  readyNode?: FifoNode<CallerQueue<Job>> | undefined;
+  readyNode?: FifoNode<Turn<Job>> | undefined;
   started: boolean;
 }
 
 interface ReadyQueue<Job> {
   owner: string;
-  turns: Fifo<CallerQueue<Job>>;
+  turns: Fifo<Turn<Job>>;
   node?: FifoNode<ReadyQueue<Job>>;
 }
 
@@ -35,8 +36,8 @@ export class Scheduler<Job extends Schedulable> {
   readonly #slots: Shares;
   readonly #slotsEach: number;
   readonly #bytes = new Shares(heapFor("running"));
-  readonly #turns = new Map<Job, CallerQueue<Job>>();
-  readonly #byConversation = new Map<string, Fifo<CallerQueue<Job>>>();
+  readonly #turns = new Map<Job, Turn<Job>>();
+  readonly #byConversation = new Map<string, Fifo<Turn<Job>>>();
   readonly #ready = new Map<string, ReadyQueue<Job>>();
   readonly #round = new Fifo<ReadyQueue<Job>>();
 
@@ -56,8 +57,8 @@ export class Scheduler<Job extends Schedulable> {
   }
 
   add(job: Job): void {
-    const turn: CallerQueue<Job> = { job, started: false };
-    const queue = this.#byConversation.get(job.conversation) ?? new Fifo<CallerQueue<Job>>();
+    const turn: Turn<Job> = { job, started: false };
+    const queue = this.#byConversation.get(job.conversation) ?? new Fifo<Turn<Job>>();
     this.#turns.set(job, turn);
     this.#byConversation.set(job.conversation, queue);
     turn.conversationNode = queue.push(turn);
@@ -66,11 +67,11 @@ export class Scheduler<Job extends Schedulable> {
 
   /** Forgets a job, and gives its conversation's next one its turn. Its slot is taken until `finish`. */
   remove(job: Job): void {
-    const turn = this.#turns.get(job) as CallerQueue<Job>;
+    const turn = this.#turns.get(job) as Turn<Job>;
     this.#turns.delete(job);
     this.#leaveReady(turn);
-    const queue = this.#byConversation.get(job.conversation) as Fifo<CallerQueue<Job>>;
-    queue.remove(turn.conversationNode as FifoNode<CallerQueue<Job>>);
+    const queue = this.#byConversation.get(job.conversation) as Fifo<Turn<Job>>;
+    queue.remove(turn.conversationNode as FifoNode<Turn<Job>>);
     const next = queue.first;
     if (!next) this.#byConversation.delete(job.conversation);
     else if (!next.readyNode && !next.started) this.#enterReady(next);
@@ -83,7 +84,7 @@ export class Scheduler<Job extends Schedulable> {
       const ready = this.#round.first as ReadyQueue<Job>;
       this.#round.remove(ready.node as FifoNode<ReadyQueue<Job>>);
       ready.node = this.#round.push(ready);
-      const turn = ready.turns.first as CallerQueue<Job>;
+      const turn = ready.turns.first as Turn<Job>;
       const { owner } = ready;
       const bytes = countedBytes(turn.job);
       const hasRoom = bytes === 0 || this.#bytes.total === 0 || this.#bytes.fits(owner, bytes);
@@ -103,7 +104,7 @@ export class Scheduler<Job extends Schedulable> {
     this.#bytes.add(job.owner, -countedBytes(job));
   }
 
-  #enterReady(turn: CallerQueue<Job>): void {
+  #enterReady(turn: Turn<Job>): void {
     const { owner } = turn.job;
     const ready: ReadyQueue<Job> = this.#ready.get(owner) ?? { owner, turns: new Fifo() };
     ready.node ??= this.#round.push(ready);
@@ -111,7 +112,7 @@ export class Scheduler<Job extends Schedulable> {
     turn.readyNode = ready.turns.push(turn);
   }
 
-  #leaveReady(turn: CallerQueue<Job>): void {
+  #leaveReady(turn: Turn<Job>): void {
     if (!turn.readyNode) return;
     const ready = this.#ready.get(turn.job.owner) as ReadyQueue<Job>;
     ready.turns.remove(turn.readyNode);

@@ -125,14 +125,26 @@ export class PagePicker {
 
 const LONG_PAGE = 5000;
 
-/** The ids on all pages of a list, newest first. */
-export async function allIds(list: (page: StoreQuery) => Promise<TaskMatches>): Promise<string[]> {
-  const ids = new Set<string>();
+type Lister = (page: StoreQuery) => Promise<TaskMatches>;
+
+/** By id, the time of each task on all pages of a list. */
+async function readPages(list: Lister, after?: number): Promise<Map<string, number>> {
+  const times = new Map<string, number>();
   for (let cursor: ListPlace | undefined; ; ) {
-    const { places } = await list({ cursor, limit: LONG_PAGE });
-    const known = ids.size;
-    for (const { id } of places) ids.add(id);
-    if (ids.size === known) return [...ids];
+    const { places } = await list({ after, cursor, limit: LONG_PAGE });
+    const known = times.size;
+    for (const { id, at } of places) times.set(id, at);
+    if (times.size === known) return times;
     cursor = places.at(-1);
   }
+}
+
+/** The ids on all pages of a list, newest first. */
+export async function allIds(list: Lister): Promise<string[]> {
+  const listed = await readPages(list);
+  const [newest] = listed.values();
+  if (newest === undefined) return [];
+  // A task whose status changed between two pages has moved to the front, which had been read by then.
+  const moved = await readPages(list, newest);
+  return [...new Set([...moved.keys(), ...listed.keys()])];
 }

@@ -210,8 +210,8 @@ export class RedisBackend implements Backend {
     return this.#connection.run("undelivered", this.#jobs.steady ? 1 : 0, Date.now() - OVERDUE_MS);
   }
 
-  async markDelivered(id: string): Promise<void> {
-    await this.#connection.run("delivered", id, this.#retention.task, Date.now());
+  async markDelivered(id: string, revision?: number): Promise<void> {
+    await this.#connection.run("delivered", id, this.#retention.task, Date.now(), revision ?? "");
   }
 
   drain(): Promise<void> {

@@ -177,7 +177,8 @@ end
 local turns, due = prefix .. "turns:" .. context, nil
 if phase == "runnable" then
   call("SADD", prefix .. "queued", id)
-  if wasPhase == "runnable" or call("RPUSH", turns, id) == 1 then due = id end
+  -- One that was queued already has its job, or its place behind another task.
+  if holder or (wasPhase ~= "runnable" and call("RPUSH", turns, id) == 1) then due = id end
 elseif wasPhase == "runnable" then
   local wasFirst = call("LINDEX", turns, 0) == id
   call("LREM", turns, 1, id)
@@ -220,9 +221,10 @@ return due
 `;
 
 const delivered = `
-local id, maxAge, now = unpack(ARGV, 3)
-if call("HDEL", prefix .. "undelivered", id) == 0 then return nil end
+local id, maxAge, now, revision = unpack(ARGV, 3)
 local key = prefix .. "task:" .. id
+if revision ~= "" and tonumber(revision) < tonumber(call("HGET", key, "revision") or 0) then return nil end
+if call("HDEL", prefix .. "undelivered", id) == 0 then return nil end
 call("PEXPIRE", key, string.format("%d", (call("HGET", key, "at") or 0) + maxAge - now))
 `;
 
