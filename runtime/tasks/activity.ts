@@ -9,7 +9,7 @@ import { oneLine, wellFormed } from "../core/text.js";
 import type { ToolActivity } from "../core/tool.js";
 import type { RunToolEvent } from "../loop/result.js";
 import { TOOL_ACTIVITY } from "../protocols/a2a/model.js";
-import { secretClaims } from "./caller-seal.js";
+import { taskSecrets } from "./caller-seal.js";
 import type { ShowTools } from "./options.js";
 import type { TaskRun } from "./run-code.js";
 
@@ -23,13 +23,6 @@ const REPORTS_PER_PERIOD = 25;
 const PERIOD_MS = 250;
 
 const finite = (value: unknown) => (Number.isFinite(value) ? (value as number) : undefined);
-
-/** What a run's caller is never shown: the agent's own secrets, and the secret claims of the caller. */
-export function runSecrets(run: TaskRun, ofAgent: Secrets): Secrets {
-  const secrets = secretClaims(run.caller, run.task.caller);
-  secrets.include(ofAgent);
-  return secrets;
-}
 
 /** An event in words, for a client that knows nothing of its metadata. */
 function describe(activity: ToolActivity): string {
@@ -53,7 +46,7 @@ export class ActivityReporter {
     this.#run = run;
     this.#shows = typeof showTools === "object" ? showTools : {};
     this.#isShown = matcher(this.#shows.only ?? ["*"]);
-    this.#secrets = runSecrets(run, secrets);
+    this.#secrets = taskSecrets(run.caller, run.task.caller, secrets);
   }
 
   /** Shows an event, and gives what was shown of it. */

@@ -33,12 +33,15 @@ export async function readValue({ parts }: Message, schema: AdaptedSchema, asked
   return readWords(textOf(parts), schema, asked);
 }
 
+/** The parts of a message that are files. */
+export const filePartsOf = ({ parts }: Message) =>
+  parts.filter(({ raw, url }) => raw !== undefined || url !== undefined);
+
 /** The message that holds a task's input. Where that was asked for again, it has the first message's files too. */
 export function requestOf(history: Message[], inputAt = 0): Message {
   const [first, request] = [history[0], history[inputAt]] as [Message, Message];
   if (inputAt === 0) return first;
-  const files = first.parts.filter(({ raw, url }) => raw !== undefined || url !== undefined);
-  return { ...request, parts: [...request.parts, ...files] };
+  return { ...request, parts: [...request.parts, ...filePartsOf(first)] };
 }
 
 /** An answer as it was given: its data, else its text. */

@@ -24,9 +24,10 @@ export function publicCaller(stored: StoredCaller | undefined): Caller | undefin
   return caller;
 }
 
-/** The secrets among a caller's claims, which are those that the `stored` caller lacks. */
-export function secretClaims(whole: Caller | undefined, stored: StoredCaller | undefined): Secrets {
+/** What a task never shows: the agent's own secrets, and the claims of its caller that the `stored` caller lacks. */
+export function taskSecrets(whole: Caller | undefined, stored: StoredCaller | undefined, ofAgent: Secrets): Secrets {
   const secrets = new Secrets();
+  secrets.include(ofAgent);
   const shown = stringifyJson(publicCaller(stored) ?? {});
   mapScalars(jsonForm(whole ?? {}), (claim) => {
     if (typeof claim === "string" && !shown.includes(stringifyJson(claim))) secrets.addCredential(claim);

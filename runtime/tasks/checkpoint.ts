@@ -1,5 +1,5 @@
 import type { TaskState } from "../client/task-state.js";
-import type { JsonSchema } from "../core/json.js";
+import { asText, type JsonSchema } from "../core/json.js";
 import type { Pending } from "../core/pause.js";
 import type { Conversation } from "../loop/conversations/store.js";
 import type { ChatMessage } from "../loop/messages.js";
@@ -98,6 +98,10 @@ export const checkpointOf = (task: StoredTask): TaskCheckpoint => (task.work ?? 
 
 /** The skill that does a task. Of one that an earlier version stored, it is known only until that ends. */
 export const skillOf = (task: StoredTask): string | undefined => task.skill ?? checkpointOf(task).skill;
+
+/** The skill that a caller's message asks for. */
+export const namedSkill = (message: Message | undefined) =>
+  asText(message?.metadata?.skillId) ?? asText(message?.metadata?.skill_id);
 
 /** A failure, with what the caller is told and what `onTask` is. */
 export function failure(text: string, error: unknown, result?: RunResult): TaskOutcome {

@@ -14,7 +14,7 @@ import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { describeSchema, plainAnswer, readValue, requestOf, textInput } from "./answers.js";
 import { logOf } from "./chat/log.js";
 import type { ChatRecorder } from "./chat/recorder.js";
-import { asking, checkpointOf, failure, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
+import { asking, checkpointOf, failure, namedSkill, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
 import type { TaskContext, TaskHandler } from "./context.js";
 import { TaskError } from "./errors.js";
 import type { ChatProfile, TaskServiceOptions } from "./options.js";
@@ -24,8 +24,6 @@ import { type ApprovalSetup, runApproved } from "./skill-approval.js";
 import { afterSkill, beforeSkill } from "./skill-hooks.js";
 import { agentView, type RunnableSkill, runnable, servedSkills } from "./skills.js";
 import type { StoredTask } from "./stores/store.js";
-
-const namedSkill = ({ metadata }: Message) => asText(metadata?.skillId) ?? asText(metadata?.skill_id);
 
 /** Whether another node has a skill, as a newer one may during a deploy. */
 type SkillFinder = (name: string) => Promise<boolean> | undefined;
@@ -69,7 +67,7 @@ export class TaskDispatcher {
     const waitFor = [...new Set([client?.config?.().options.waitFor, toolkit.waitFor])].filter(
       (ask) => ask !== undefined,
     );
-    this.#approval = { tests: toolkit.approvalTests, waitFor, delegated };
+    this.#approval = { tests: toolkit.approvalTests, waitFor, delegated, secrets: this.#secrets };
     const guarded = skills.filter(
       (skill) => skill.allowedTools ?? skill.disallowedTools ?? skill.disableModelInvocation,
     );
@@ -96,10 +94,7 @@ export class TaskDispatcher {
   /** The skill for a new task, where that is settled. Refuses an unknown one, and data that does not fit it. */
   async accept(message: Message, caller?: Caller): Promise<string | undefined> {
     const skills = this.#allow ? await this.#skillsFor(caller) : this.#skills;
-    const named = namedSkill(message);
-    const name =
-      (named === ANY_TASK && this.#skills.size === 0 ? undefined : named) ??
-      (skills.size === 1 ? skills.keys().next().value : undefined);
+    const name = this.#unlessAny(namedSkill(message)) ?? (skills.size === 1 ? skills.keys().next().value : undefined);
     if (name === undefined) {
       // A model is held to the caller's tools. A handler would do a hidden skill's work all the same.
       const isShutOut = skills.size === 0 && this.#skills.size > 0 && (this.#handler || !this.#loop);
@@ -207,11 +202,16 @@ export class TaskDispatcher {
   /** The skill that was settled, or that the answer to `whichSkill` names among `skills`. */
   #skillOf(task: StoredTask, skills = this.#skills): string | undefined {
     const { skill, question } = checkpointOf(task);
-    if (question?.by !== "routing") return skill;
+    if (question?.by !== "routing") return this.#unlessAny(skill);
     const answer = task.history.at(-1) as Message;
     const said = (namedSkill(answer) ?? asText(dataOf(answer.parts)) ?? textOf(answer.parts)).trim();
     if (skills.has(said)) return said;
     return [...skills.keys()].find((name) => name.toLowerCase() === said.toLowerCase());
+  }
+
+  /** The card of an agent with no skills lists one for any task, and to name that is to name none. */
+  #unlessAny(name: string | undefined): string | undefined {
+    return name === ANY_TASK && this.#skills.size === 0 ? undefined : name;
   }
 
   /** The skills that the toolkit's `allow` gives to `caller`. */

@@ -2,6 +2,7 @@
 
 import { stringifyJson } from "../core/json.js";
 import { isFinal, type Message } from "../protocols/a2a/model.js";
+import { namedSkill } from "./checkpoint.js";
 import { TaskError } from "./errors.js";
 import type { TaskRequest } from "./service.js";
 import type { StoredTask } from "./stores/store.js";
@@ -13,8 +14,7 @@ const RANDOM_ID_LENGTH = 20;
 const MOST_REUSES = 100;
 
 /** What a message asks for. The rest of its metadata, such as a trace id, may differ from one try to the next. */
-const contentOf = ({ parts, metadata, referenceTaskIds }: Message) =>
-  stringifyJson([parts, metadata?.skillId ?? metadata?.skill_id, referenceTaskIds]);
+const contentOf = (message: Message) => stringifyJson([message.parts, namedSkill(message), message.referenceTaskIds]);
 
 /** Whether `sent`, which has the id of the message that started `task`, is another try at sending that message. */
 export function isResend(sent: Message, task: StoredTask): boolean {

@@ -2,19 +2,19 @@ import { ToolnexusError } from "../core/errors.js";
 import { jsonForm, stringifyJson } from "../core/json.js";
 import { Scope } from "../core/scope.js";
 import type { Secrets } from "../core/secrets.js";
-import { messageOf, oneLine } from "../core/text.js";
+import { messageOf, oneLine, wellFormed } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import type { LlmClient } from "../loop/client.js";
 import type { ConversationStore } from "../loop/conversations/store.js";
 import { isOutage } from "../loop/outage.js";
 import type { RunEvent, RunResult } from "../loop/result.js";
-import type { Message } from "../protocols/a2a/model.js";
-import { APPROVAL } from "../protocols/a2a/model.js";
+import { APPROVAL, type Message } from "../protocols/a2a/model.js";
 import { dataOf, filePart, filesOf, textOf } from "../protocols/a2a/parts.js";
 import { skillText } from "../tools/skills/catalogue.js";
 import type { ToolSet } from "../tools/toolkit/tool-set.js";
 import { ActivityReporter } from "./activity.js";
 import { answersOf } from "./answers.js";
+import { taskSecrets } from "./caller-seal.js";
 import type { ChatRecorder } from "./chat/recorder.js";
 import { asking, checkpointOf, failure, OUTAGE, type PendingQuestion, type TaskOutcome } from "./checkpoint.js";
 import { conversationToResume, lastRun, mergeFork, pausePointOf } from "./conversation-fork.js";
@@ -55,7 +55,7 @@ async function systemFor(skill: RunnableSkill): Promise<string> {
 }
 
 /** The pause for `question`: on the first of its items that the caller may answer, or else on the operator. */
-export function paused(open: PendingQuestion, delegated: boolean): TaskOutcome {
+export function paused(run: TaskRun, open: PendingQuestion, delegated: boolean, secrets: Secrets): TaskOutcome {
   const item = open.pending.find(({ kind }) => kind !== "approval" || delegated);
   // The task has its caller already, and the conversation has the files.
   const question = { ...open, pending: open.pending.map(({ caller: _, files: __, ...kept }) => kept) };
@@ -69,7 +69,8 @@ export function paused(open: PendingQuestion, delegated: boolean): TaskOutcome {
     };
   const asked = { ...question, asked: item.id };
   if (item.kind === "approval") {
-    const call = `${item.tool} ${stringifyJson(item.args ?? {}).slice(0, SHOWN_ARGUMENTS)}`;
+    const args = stringifyJson(taskSecrets(run.caller, run.task.caller, secrets).redactData(item.args ?? {}));
+    const call = `${item.tool} ${args.length > SHOWN_ARGUMENTS ? `${wellFormed(args.slice(0, SHOWN_ARGUMENTS))}…` : args}`;
     return asking(asked, [{ text: `Approve this call? Answer yes or no.\n${call}` }], { schema: { type: "boolean" } });
   }
   const { prompt, data, files = [] } = item;
@@ -171,7 +172,12 @@ export async function runLoop(
     const { pending } = result;
     const approvals = pending.filter(({ kind }) => kind === "approval");
     const inputSchemas = Object.fromEntries(approvals.map(({ id, tool }) => [id, toolkit.get(tool)?.inputSchema]));
-    return paused({ by: "loop", pending, asked: undefined, inputSchemas, ...pausePoint }, delegated(caller));
+    return paused(
+      run,
+      { by: "loop", pending, asked: undefined, inputSchemas, ...pausePoint },
+      delegated(caller),
+      secrets,
+    );
   }
   if (isFork) await mergeFork(store, task, prompt, result);
   if (result.status === "incomplete") {

@@ -1,12 +1,13 @@
 // A skill that a caller asks for is a call of its tool, `skill_<name>`, and needs the same approval.
 import { asObject, jsonForm } from "../core/json.js";
 import type { Pending, WaitFor } from "../core/pause.js";
+import type { Secrets } from "../core/secrets.js";
 import type { Caller } from "../core/tool.js";
 import type { Parsed } from "../schema/adapt.js";
 import { readApproval } from "../schema/answer.js";
 import { skillToolName } from "../tools/skills/catalogue.js";
 import { type ApprovalTest, denialText, editText, isMarked } from "../tools/toolkit/approve.js";
-import { answersOf } from "./answers.js";
+import { answersOf, filePartsOf } from "./answers.js";
 import { checkpointOf, type TaskOutcome } from "./checkpoint.js";
 import type { TaskRun } from "./run-code.js";
 import { paused } from "./run-loop.js";
@@ -18,21 +19,24 @@ export interface ApprovalSetup {
   waitFor: WaitFor[];
   /** Whether this caller may approve their own task. */
   delegated(caller: Caller | undefined): boolean;
+  /** Those of the toolkit and of the model. */
+  secrets: Secrets;
 }
 
 const rejected = (text: string): TaskOutcome => ({ state: "rejected", parts: [{ text: `${text} It did not run.` }] });
 
 /** The operator's answer to this run's approval, which is `true` where none is needed, or else the pause for it. */
 async function answerFor(
-  { tests, waitFor, delegated }: ApprovalSetup,
-  { task, scope, caller }: TaskRun,
+  { tests, waitFor, delegated, secrets }: ApprovalSetup,
+  run: TaskRun,
   skill: RunnableSkill,
   input: unknown,
 ): Promise<{ answer: unknown } | TaskOutcome> {
+  const { task, scope, caller } = run;
   const { question } = checkpointOf(task);
   if (question?.by === "approval") {
     const [answer] = Object.values(answersOf(task, question));
-    return answer === undefined ? paused(question, delegated(caller)) : { answer };
+    return answer === undefined ? paused(run, question, delegated(caller), secrets) : { answer };
   }
   const tool = skillToolName(skill);
   const args = isWrapped(skill.input) ? { input } : asObject(input);
@@ -53,7 +57,12 @@ async function answerFor(
     if (answer !== undefined) return { answer };
   }
   const inputSchemas = { [pending.id]: skill.asTool?.().inputSchema };
-  return paused({ by: "approval", pending: [pending], asked: undefined, inputSchemas }, delegated(caller));
+  return paused(
+    run,
+    { by: "approval", pending: [pending], asked: undefined, inputSchemas },
+    delegated(caller),
+    secrets,
+  );
 }
 
 /** The skill's input in the arguments that the operator gave, which have the form of its tool's. */
@@ -90,8 +99,7 @@ export async function runApproved(
     // Code may read its input from the message too.
     const { input: wrapped, task: text } = asObject(edited);
     const part = skill.input ? { data: isWrapped(skill.input) ? wrapped : edited } : { text: String(text) };
-    const files = run.message.parts.filter(({ raw, url }) => raw !== undefined || url !== undefined);
-    run.message = { ...run.message, parts: [part, ...files] };
+    run.message = { ...run.message, parts: [part, ...filePartsOf(run.message)] };
   }
   const outcome = await start(parsed.value);
   if (outcome.question?.by === "code") return { ...outcome, question: { ...outcome.question, editedArgs: edited } };

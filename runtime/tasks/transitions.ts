@@ -1,4 +1,3 @@
-import { asText } from "../core/json.js";
 import type { Log } from "../core/log.js";
 import type { Meter } from "../core/meter.js";
 import { loggable } from "../core/plain-json.js";
@@ -9,8 +8,16 @@ import { traceContext } from "../core/trace.js";
 import type { Usage } from "../core/usage.js";
 import { isFinal, isPaused, type Message, type Task, type TaskStatus } from "../protocols/a2a/model.js";
 import { textOf } from "../protocols/a2a/parts.js";
-import { CallerSeal, publicCaller, secretClaims } from "./caller-seal.js";
-import { asking, checkpointOf, skillOf, statusUpdate, type TaskCheckpoint, type TaskOutcome } from "./checkpoint.js";
+import { CallerSeal, publicCaller, taskSecrets } from "./caller-seal.js";
+import {
+  asking,
+  checkpointOf,
+  namedSkill,
+  skillOf,
+  statusUpdate,
+  type TaskCheckpoint,
+  type TaskOutcome,
+} from "./checkpoint.js";
 import { EndOutbox, type EndReceiver } from "./end-outbox.js";
 import { TaskError } from "./errors.js";
 import type { TaskEnd, TaskServiceOptions } from "./options.js";
@@ -98,7 +105,8 @@ export class TaskTransitions {
     if (this.carriesTurns && isFinal(status.state)) next.turns = outcome.turns ?? carriedTurns(task);
     if (status.state === "failed") {
       next.retry = retryPointOf(task, checkpoint, outcome);
-      extendTrail(next, [failureEntry(error ?? textOf(outcome.parts), this.#secretsOf(task))]);
+      const secrets = taskSecrets(this.callers.open(caller), caller, this.#secrets);
+      extendTrail(next, [failureEntry(error ?? textOf(outcome.parts), secrets)]);
     }
     // The caller's claims are needed only while the task may still run.
     if (caller && !question && !outage) next.caller = { id: caller.id };
@@ -157,7 +165,7 @@ export class TaskTransitions {
 
   /** Takes a failed task back to where it stopped: into the queue, or to the question that got no answer in time. */
   async retry(task: StoredTask, who: Omit<TrailAction, "action">): Promise<StoredTask | undefined> {
-    const named = asText(task.history[0]?.metadata?.skillId);
+    const named = namedSkill(task.history[0]);
     const { caller = task.caller, work = { skill: named }, unanswered } = (task.retry ?? {}) as Partial<RetryPoint>;
     const last = { ...task, caller };
     extendTrail(last, [actionEntry({ action: "retry", ...who })]);
@@ -169,12 +177,5 @@ export class TaskTransitions {
     const next = withStatus(last, update.status);
     next.work = { ...work, retried: true, trace: traceContext() } satisfies TaskCheckpoint;
     return (await this.backend.replace(next, [update], () => {})) ? next : undefined;
-  }
-
-  /** The toolkit's secrets, and those among the claims of a task's caller. */
-  #secretsOf({ caller }: StoredTask): Secrets {
-    const secrets = secretClaims(this.callers.open(caller), caller);
-    secrets.include(this.#secrets);
-    return secrets;
   }
 }

@@ -73,7 +73,7 @@ export function rangeOf(messages: readonly ChatMessage[], key: string): [start: 
 }
 
 /** The messages of the run `key`, from its prompt on. */
-export const turnsIn = (messages: readonly ChatMessage[], key: string): TimedMessage[] =>
+const turnsIn = (messages: readonly ChatMessage[], key: string): TimedMessage[] =>
   messages.slice(...rangeOf(messages, key)).filter((message) => !isJournalMessage(message));
 
 /** A task's turns: those in its fork where it has one, else in its conversation, else those that it holds itself. */

@@ -41,6 +41,8 @@ function sizeOf(parts: Part[]): number {
 
 /** What one run adds to its task. */
 export class TaskWriter {
+  /** Is told before content is sent under an id that the sender chose. */
+  onNamedArtifact: ((artifact: Artifact, append: boolean) => void) | undefined;
   readonly #task: StoredTask;
   readonly #publish: (update: TaskUpdate) => void;
   /** The size of each artifact. */
@@ -68,6 +70,7 @@ export class TaskWriter {
     if (name !== undefined) artifact.name = name;
     if (description !== undefined) artifact.description = description;
     if (metadata !== undefined) artifact.metadata = plain(metadata) as Artifact["metadata"];
+    if (id !== undefined) this.onNamedArtifact?.(artifact, append === true);
     this.#send(artifact, append === true && this.#sizes.has(artifactId), lastChunk ?? (id === undefined && !append));
     return artifactId;
   }

@@ -121,7 +121,7 @@ class ReplyBuilder {
       const call = this.tools.get(entry.callId ?? "");
       const tool = call && this.reply.pieces.includes(call) ? call : this.#addTool(entry, `approval-${entry.at}`);
       this.tools.set(entry.id, Object.assign(tool, { args: entry.args, approval: { id: entry.id } }));
-    } else {
+    } else if (entry.type === "result") {
       const tool = this.tools.get(entry.id);
       if (tool?.state === "running")
         Object.assign(tool, { state: entry.isError ? "failed" : "done", output: entry.output });
@@ -151,8 +151,11 @@ class ReplyBuilder {
   }
 }
 
-/** How many messages a task had when a skill sent an artifact, where the artifact's id tells. */
-const sentAt = (artifactId: string) => Number(/^artifact-(\d+)-\d+$/.exec(artifactId)?.[1]);
+/** How many messages a task had when a skill last sent an artifact, where the log or the artifact's id tells. */
+function sentAt(entries: ChatEntry[]): (artifactId: string) => number {
+  const noted = new Map(entries.flatMap((entry) => (entry.type === "artifact" ? [[entry.id, entry.at]] : [])));
+  return (artifactId) => noted.get(artifactId) ?? Number(/^artifact-(\d+)-\d+$/.exec(artifactId)?.[1]);
+}
 
 /** A task's replies, oldest first. */
 export function repliesOf(task: Task): ChatReply[] {
@@ -160,6 +163,7 @@ export function repliesOf(task: Task): ChatReply[] {
   const built = new ReplyBuilder();
   const entries = entriesOf(task);
   const artifacts = task.artifacts.filter(({ artifactId }) => artifactId !== CHAT_LOG && artifactId !== ANSWER);
+  const timeOf = sentAt(entries);
   let next = 0;
   history.forEach((message, i) => {
     const before = history[i - 1];
@@ -168,7 +172,7 @@ export function repliesOf(task: Task): ChatReply[] {
     else built.begin(task.id, message);
     while (entries[next]?.at === i + 1) built.addEntry(entries[next++] as ChatEntry);
     for (const { artifactId, parts } of artifacts) {
-      if ((sentAt(artifactId) || history.length) === i + 1) built.addParts(artifactId, parts);
+      if ((timeOf(artifactId) || history.length) === i + 1) built.addParts(artifactId, parts);
     }
   });
   if (built.replies.length === 0) return [];

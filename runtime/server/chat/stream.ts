@@ -45,6 +45,8 @@ export interface ChatProtocol {
 class ReplyDiff {
   readonly #protocol: ChatProtocol;
   readonly #sent = new Map<string, string>();
+  /** The data that each piece had when it was sent. A skill may put other data in its place. */
+  readonly #data = new Map<string, unknown>();
   /** Text that was begun again goes under a new id. */
   readonly #textIds = new Map<string, string>();
   #openText: string | undefined;
@@ -60,8 +62,9 @@ class ReplyDiff {
       const had = this.#sent.get(piece.id) ?? protocol.known(piece);
       if (had !== undefined) this.#sent.set(piece.id, had);
       const now = piece.type === "text" ? piece.text : piece.type === "tool" ? piece.state : "";
+      const isReplaced = piece.type === "data" && this.#replaces(piece.id, piece.data);
       // A run that starts again may well write the same words.
-      if (piece.type === "text" ? had?.startsWith(now) : had === now) continue;
+      if (piece.type === "text" ? had?.startsWith(now) : had === now && !isReplaced) continue;
       this.#sent.set(piece.id, now);
       if (had === undefined) yield* [...this.closeText(), ...protocol.step(piece.step)];
       if (piece.type === "text") yield* this.#write(piece.id, had ?? "", now);
@@ -76,6 +79,13 @@ class ReplyDiff {
   *closeText(): Generator<JsonObject> {
     if (this.#openText) yield this.#protocol.textEnd(this.#openText);
     this.#openText = undefined;
+  }
+
+  /** Notes a piece's data, and says whether it had other data before. */
+  #replaces(id: string, data: unknown): boolean {
+    const before = this.#data.get(id);
+    this.#data.set(id, data);
+    return before !== undefined && before !== data && stringifyJson(before) !== stringifyJson(data);
   }
 
   *#write(pieceId: string, had: string, now: string): Generator<JsonObject> {

@@ -16,9 +16,10 @@ export type ChatPlace = {
   replaces: string[];
 };
 
-/** One thing that happened in a run. A result has the id of a call or of an approval. */
+/** One thing that happened in a run. A result has the id of a call or of an approval, and an artifact one that a skill chose. */
 export type ChatEvent =
   | { type: "turn"; text: string }
+  | { type: "artifact"; id: string }
   | { type: "call"; id: string; name: string; args: unknown; digest: string }
   | { type: "approval"; id: string; name: string; args: unknown; digest: string; callId?: string | undefined }
   | { type: "result"; id: string; isError: boolean; output?: string | undefined };

@@ -7,8 +7,10 @@ import { isJournalMessage } from "../../loop/journal.js";
 import type { ChatMessage, ModelCall } from "../../loop/messages.js";
 import type { RunToolEvent } from "../../loop/result.js";
 import { recordOf } from "../../loop/tool-calls.js";
+import type { Artifact, Part } from "../../protocols/a2a/model.js";
 import { textOf } from "../../protocols/a2a/parts.js";
-import { type ActivityReporter, runSecrets } from "../activity.js";
+import type { ActivityReporter } from "../activity.js";
+import { taskSecrets } from "../caller-seal.js";
 import { checkpointOf, type PendingQuestion, type TaskOutcome } from "../checkpoint.js";
 import type { ChatProfile } from "../options.js";
 import type { TaskRun } from "../run-code.js";
@@ -36,13 +38,15 @@ export class ChatRecorder {
   readonly #open = new Map<string, Logged<"call" | "approval">>();
   /** By the id of a call of this run, the approval that it has waited for. */
   readonly #approvals = new Map<string, string>();
+  /** The artifacts that this run need not note. */
+  readonly #noted = new Set([CHAT_LOG, ANSWER]);
   #turns = 0;
   #size = 0;
 
   constructor(run: TaskRun, profile: ChatProfile, secrets: Secrets) {
     this.#run = run;
     this.profile = profile;
-    this.#secrets = runSecrets(run, secrets);
+    this.#secrets = taskSecrets(run.caller, run.task.caller, secrets);
     const entries = entriesOf(run.task);
     for (const entry of entries) this.#count(entry);
     // The operator may have answered for the user, with other arguments, by which the call is then known.
@@ -54,6 +58,7 @@ export class ChatRecorder {
     const parts = entries.map((data) => ({ data }));
     run.writer.artifact(parts, { id: CHAT_LOG, metadata: placeOf(run.task) });
     this.#clearAnswer();
+    run.writer.onNamedArtifact = (artifact, append) => this.#noteArtifact(artifact, append);
   }
 
   /** The tasks whose runs the model must no longer see. */
@@ -62,7 +67,7 @@ export class ChatRecorder {
   }
 
   /** Ends a turn that was not the last. Its text moves from the answer to the log. */
-  endTurn(text = textOf(this.#run.task.artifacts.find(({ artifactId }) => artifactId === ANSWER)?.parts, "")): void {
+  endTurn(text = textOf(this.#partsOf(ANSWER), "")): void {
     this.#add({ type: "turn", text });
   }
 
@@ -126,7 +131,20 @@ export class ChatRecorder {
     const isUsers = Array.isArray(delegateApprovals) ? matcher(delegateApprovals) : () => delegateApprovals;
     // The user's approvals come last and together, since `useChat` sends none while a call beside them is open.
     if (pending.every(({ kind, tool }) => kind === "approval" && isUsers(tool))) return this.#ask(question);
-    return paused({ ...question, asked: undefined }, false);
+    return paused(this.#run, { ...question, asked: undefined }, false, this.#secrets);
+  }
+
+  /** Puts an artifact in this run's reply, unless the run only repeats what an earlier one sent. */
+  #noteArtifact({ artifactId: id, parts }: Artifact, append: boolean): void {
+    if (this.#noted.has(id)) return;
+    const earlier = append ? undefined : this.#partsOf(id);
+    if (earlier && stringifyJson(earlier) === stringifyJson(parts)) return;
+    this.#noted.add(id);
+    this.#add({ type: "artifact", id });
+  }
+
+  #partsOf(id: string): Part[] | undefined {
+    return this.#run.task.artifacts.find(({ artifactId }) => artifactId === id)?.parts;
   }
 
   #ask(question: PendingQuestion): TaskOutcome {
@@ -161,6 +179,7 @@ export class ChatRecorder {
 
   #count(entry: ChatEntry): void {
     if (entry.type === "turn") return void this.#turns++;
+    if (entry.type === "artifact") return;
     this.#size += stringifyJson(entry).length;
     if (entry.type === "result") return void this.#open.delete(entry.id);
     this.#logged.add(entry.id);

@@ -5,7 +5,7 @@ import { applyUpdate } from "../../../runtime/protocols/a2a/model.js";
 import { rejection } from "../../support/http.js";
 import { failure, scriptedModel } from "../../support/model.js";
 import { tempDir, writeFiles } from "../../support/project.js";
-import { answerOf, callThenAnswer, eventually, gate, saidBy, taskService } from "./support.js";
+import { answerOf, callThenAnswer, eventually, gate, message, saidBy, taskService } from "./support.js";
 
 const tool = (name, run) => defineTool({ name, description: "", inputSchema: { type: "object" }, run });
 
@@ -208,6 +208,26 @@ test("a caller to whom approvals are delegated gives them with a plain yes", asy
   const { id } = await agent.submit("order 2", { caller: { id: "ann" } });
   await agent.held(1);
   expect((await agent.get(id, { id: "ann" })).status.state).toBe("working");
+});
+
+test("a delegated approval hides the model's key and secret claims, and marks arguments that are cut", async () => {
+  const [apiKey, accessToken] = ["the-model-key-0123456789", "the-claim-0123456789"];
+  const agent = await refunding({ delegateApprovals: true, client: { apiKey } });
+  const caller = { id: "support", claims: { accessToken } };
+  const ask = async (text) => saidBy(await agent.run(text, { caller })).split("\n")[1];
+  expect(await ask(`${apiKey} ${accessToken}`)).toBe('refund {"what":"[redacted] [redacted]"}');
+  expect(await ask(`${"x".repeat(1981)}${apiKey}`)).toBe(`refund {"what":"${"x".repeat(1981)}[redacted]…`);
+});
+
+test("a retry of a task that an earlier release stored takes the card's catch-all skill as none", async () => {
+  const history = [message("hello", { skill: "send" })];
+  const rows = new Map([["old", { id: "old", status: { state: "failed" }, history }]]);
+  const store = { get: (id) => rows.get(id), save: (task) => void rows.set(task.id, task) };
+  const { service, reaches } = await looping(() => "Hello.", { store });
+  await service.operate(async (transitions) =>
+    transitions.retry(await transitions.backend.get("old"), { by: "support" }),
+  );
+  expect(answerOf(await reaches("old", "completed"))).toBe("Hello.");
 });
 
 test("paused runs go on after their conversation has, and it learns how they ended", async () => {

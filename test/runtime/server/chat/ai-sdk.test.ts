@@ -70,6 +70,47 @@ describe("a chat", () => {
     expect(chat.lastMessage.parts).toMatchObject([{ type: "step-start" }, { text: "In red." }, file]);
   });
 
+  it("shows an artifact with its own id in the reply that last changed it", async () => {
+    const plan = defineSkill({
+      name: "plan",
+      description: "Plans.",
+      run(_, task) {
+        task.artifact("Terms.", { id: "terms" });
+        task.artifact(`Draft ${task.resumed?.answer ?? 1}.`, { id: "draft" });
+        if (task.resumed) return "Done.";
+        task.artifact("Notes.", { id: "notes" });
+        return task.ask("Which draft?");
+      },
+    });
+    const server = await (await shop({ skills: [plan] })).serve();
+    const chat = uiChat(server);
+    await chat.sendMessage({ text: "go" });
+    await chat.sendMessage({ text: "2" });
+    const last = [["2"], ["Draft 2.", "Done."]];
+    expect(brief(chat.messages)).toEqual([["go"], ["Terms.", "Draft 1.", "Notes.", "Which draft?"], ...last]);
+    expect(brief(await stored(server))).toEqual([["go"], ["Terms.", "Notes.", "Which draft?"], ...last]);
+  });
+
+  it("replaces a skill's data that is sent again under its id", async () => {
+    const seen = gate();
+    const count = defineSkill({
+      name: "count",
+      description: "Counts.",
+      async run(_, task) {
+        task.artifact({ data: { rows: 1 } }, { id: "total" });
+        await seen;
+        task.artifact({ data: { rows: 2 } }, { id: "total" });
+      },
+    });
+    const chat = uiChat(await (await shop({ skills: [count] })).serve());
+    const shown = () => chat.lastMessage?.parts.flatMap(({ data }) => data ?? []);
+    const sending = chat.sendMessage({ text: "go" });
+    await until(shown).toEqual([{ rows: 1 }]);
+    seen.open();
+    await sending;
+    expect(shown()).toEqual([{ rows: 2 }]);
+  });
+
   it("takes the next message as the answer to a tool's question", async () => {
     const chat = uiChat(await (await shop()).serve());
     await chat.sendMessage({ text: "size" });
