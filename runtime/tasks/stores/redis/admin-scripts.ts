@@ -151,7 +151,7 @@ return 1
 `;
 
 // With no `version`, it only deletes. A new token tells each node that what it has read of the conversation is void.
-const replaceChat = `
+const replaceConversation = `
 local context, id, version, token, state, messages, weight = unpack(ARGV, 3)
 if call("EXISTS", prefix .. "turns:" .. context) == 1 then return 0 end
 local chat, said = prefix .. "chat:" .. id, prefix .. "said:" .. id
@@ -174,7 +174,7 @@ return 1
 `;
 
 // One step of deleting a caller's conversations, but for those that it has begun to use again.
-const removeChats = `${STATES}
+const removeConversations = `${STATES}
 local owner, start = unpack(ARGV, 4)
 local cursor, keys = scan(ARGV[3], "chat")
 local removed = 0
@@ -244,8 +244,8 @@ export const ADMIN_SCRIPTS = {
   reindex,
   indexed,
   remove,
-  replaceChat,
-  removeChats,
+  replaceConversation,
+  removeConversations,
   appendLog,
   readLog,
   holdCall,
@@ -263,8 +263,8 @@ export interface AdminReplies {
   reindex: [cursor: string, mended: number];
   indexed: 0 | 1;
   remove: 0 | 1;
-  replaceChat: 0 | 1;
-  removeChats: [cursor: string, removed: number];
+  replaceConversation: 0 | 1;
+  removeConversations: [cursor: string, removed: number];
   appendLog: null;
   readLog: string[];
   holdCall: string | null | 0;

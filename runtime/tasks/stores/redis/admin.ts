@@ -13,8 +13,8 @@ import {
   type Wait,
 } from "../search.js";
 import { type ListPlace, oldestFirst, ownedKey, type TaskMatches } from "../store.js";
-import { loadChat } from "./chat-reader.js";
 import type { RedisConnection } from "./connection.js";
+import { readConversation } from "./conversation-reader.js";
 import { pageOf, searchPlaces, stateCounts } from "./lists.js";
 import { sharedCalls } from "./shared-calls.js";
 
@@ -63,7 +63,7 @@ export class RedisAdmin implements BackendAdmin {
 
   async loadConversation(id: string): Promise<Conversation | undefined> {
     const scope = new Scope().deadline(READ_WITHIN_MS, "Reading a conversation");
-    return loadChat(this.#connection, scope, id).finally(() => scope.close());
+    return readConversation(this.#connection, scope, id).finally(() => scope.close());
   }
 
   async replaceConversation(key: string, id: string, next: Conversation | undefined): Promise<boolean> {
@@ -71,11 +71,11 @@ export class RedisAdmin implements BackendAdmin {
     const content = version
       ? [version, this.#connection.token(), stringifyJson(state), stringifyJson(messages), weigh(messages)]
       : [];
-    return (await this.#connection.run("replaceChat", key, id, ...content)) === 1;
+    return (await this.#connection.run("replaceConversation", key, id, ...content)) === 1;
   }
 
   deleteConversations(owner: string): Promise<number> {
-    return this.#scan("removeChats", owner, ownedKey(owner, ""));
+    return this.#scan("removeConversations", owner, ownedKey(owner, ""));
   }
 
   async appendLog(name: LogName, entry: JsonObject): Promise<void> {
@@ -91,7 +91,7 @@ export class RedisAdmin implements BackendAdmin {
   }
 
   /** Runs a script over all keys, a few at a time, and sums what it counts. */
-  async #scan(name: "reindex" | "removeChats", ...args: (string | number)[]): Promise<number> {
+  async #scan(name: "reindex" | "removeConversations", ...args: (string | number)[]): Promise<number> {
     let [cursor, total] = ["0", 0];
     do {
       const [next, found] = await this.#connection.run(name, cursor, ...args);

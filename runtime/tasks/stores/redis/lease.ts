@@ -7,8 +7,8 @@ import { applyUpdate, type TaskUpdate } from "../../../protocols/a2a/model.js";
 import { type Lease, leaseLost } from "../backend.js";
 import { maxServedConversation } from "../memory-conversations.js";
 import type { StoredTask } from "../store.js";
-import { loadChat } from "./chat-reader.js";
 import type { RedisConnection } from "./connection.js";
+import { readConversation } from "./conversation-reader.js";
 import type { Retention } from "./retention.js";
 import { summaryOf, type Watches } from "./watches.js";
 
@@ -45,7 +45,7 @@ export class RedisLease implements Lease {
   get conversations(): ConversationStore {
     const connection = this.#connection;
     return {
-      load: (id) => loadChat(connection, this.scope, id),
+      load: (id) => readConversation(connection, this.scope, id),
       save: async (id, { version, append, state = null }) => {
         const { id: taskId, revision } = this.task;
         const args = [
@@ -60,7 +60,7 @@ export class RedisLease implements Lease {
           this.#retention.conversation,
           this.#retention.bytes,
         ];
-        const saved = await connection.retry(this.scope, "saveChat", taskId, revision, ...args);
+        const saved = await connection.retry(this.scope, "saveConversation", taskId, revision, ...args);
         if (saved === null) this.lose();
         this.scope.check();
         if (Array.isArray(saved)) checkSize(saved[0], maxServedConversation());

@@ -269,7 +269,7 @@ return call("ZRANGEBYSCORE", prefix .. "outbox", 0, overdue, "LIMIT", 0, 1000)
 `;
 
 // The token of a node's last known save shows that Redis has the same history: an expiry or a failover may have changed it.
-const loadChat = `
+const readConversation = `
 local id, count, token = unpack(ARGV, 3)
 local chat, said = prefix .. "chat:" .. id, prefix .. "said:" .. id
 local version, state, known = unpack(call("HMGET", chat, "version", "state", "save:" .. count))
@@ -279,7 +279,7 @@ local saves = call("LRANGE", said, from, -1)
 return { version, state, saves, from, call("HGET", chat, "save:" .. (from + #saves)) or "" }
 `;
 
-const saveChat = `
+const saveConversation = `
 local task, expected, token, id, base, state, messages, weight, maxWeight, now, maxAge, maxBytes = unpack(ARGV, 3)
 local revision, owner = unpack(call("HMGET", prefix .. "task:" .. task, "revision", "owner"))
 if revision ~= expected then return nil end
@@ -312,8 +312,8 @@ const BODIES = {
   listByContext,
   paused,
   beat,
-  loadChat,
-  saveChat,
+  readConversation,
+  saveConversation,
   ...PUSH_SCRIPTS,
   ...ADMIN_SCRIPTS,
 };
@@ -337,8 +337,8 @@ export interface ScriptReplies extends PushReplies, AdminReplies {
   listByContext: [total: number, idsAndTimes: string[][]];
   paused: string[];
   beat: string[];
-  loadChat: [version: string, state: string, saves: string[], from: number, token: string] | null;
-  saveChat: 0 | 1 | [tooLarge: number] | null;
+  readConversation: [version: string, state: string, saves: string[], from: number, token: string] | null;
+  saveConversation: 0 | 1 | [tooLarge: number] | null;
 }
 
 /** The scripts' names and texts. */

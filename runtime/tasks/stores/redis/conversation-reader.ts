@@ -20,7 +20,7 @@ const NOTHING: Read = { count: 0, token: "", messages: [], bytes: 0 };
 const readBy = new WeakMap<RedisConnection, LruMap<string, Read>>();
 
 /** Loads a conversation. Of a long one only the new saves are read, so a turn costs the same however long it is. */
-export async function loadChat(
+export async function readConversation(
   connection: RedisConnection,
   scope: Scope,
   id: string,
@@ -29,7 +29,7 @@ export async function loadChat(
     readBy.get(connection) ?? new LruMap({ maxBytes: Math.min(64 * MiB, heapFor("stored")), maxAge: 600_000 });
   readBy.set(connection, read);
   const known = read.delete(id) ?? NOTHING;
-  const stored = await connection.retry(scope, "loadChat", id, known.count, known.token);
+  const stored = await connection.retry(scope, "readConversation", id, known.count, known.token);
   if (!stored) return undefined;
   const [version, state, saves, from, token] = stored;
   const before = from > 0 ? known : NOTHING;
