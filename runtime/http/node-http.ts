@@ -1,4 +1,5 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
+import { endOfTurn } from "../core/turn.js";
 import type { ResponseHandler } from "./response-handler.js";
 import type { RawRequest } from "./transport.js";
 
@@ -17,6 +18,13 @@ type SimpleRequest = RawRequest & { body?: string | Uint8Array | undefined };
 export function isSimple(request: RawRequest): request is SimpleRequest {
   const { body = "", headers } = request;
   return (typeof body === "string" || body instanceof Uint8Array) && !FRAMING_HEADERS.some((name) => name in headers);
+}
+
+/** Whether a library such as nock stands in for Node's request, and would see a process's first requests alone. */
+export function isNodeHttpMocked(): boolean {
+  const { ClientRequest, OutgoingMessage } = process.getBuiltinModule("node:http");
+  const isProxy = ClientRequest.prototype.constructor !== ClientRequest;
+  return isProxy || Object.getPrototypeOf(ClientRequest) !== OutgoingMessage;
 }
 
 function open({ url, method, headers }: RawRequest): ClientRequest {
@@ -44,8 +52,15 @@ export function sendWithNodeHttp(request: SimpleRequest, handler: ResponseHandle
     return;
   }
   let response: IncomingMessage | undefined;
+  let stage: "waiting" | "sent" | "replaced" = "waiting";
   const fail = (error: Error) => {
-    if (response?.complete) return;
+    if (stage === "replaced" || response?.complete) return;
+    if (stage === "waiting" && outgoing.reusedSocket) {
+      stage = "replaced";
+      outgoing.destroy();
+      sendWithNodeHttp(request, handler);
+      return;
+    }
     // What came before the break is still the reader's.
     while (response?.readableLength) handler.onData(response.removeAllListeners("data").read());
     handler.onError(error);
@@ -55,6 +70,8 @@ export function sendWithNodeHttp(request: SimpleRequest, handler: ResponseHandle
     .on("socket", (socket) => {
       // Nothing is written before there is a connection, so that a failure until then is known to have sent nothing.
       const write = () => {
+        if (stage === "replaced") return;
+        stage = "sent";
         clearTimeout(connecting);
         handler.socket = socket;
         handler.onSend(() => outgoing.destroy());
@@ -64,11 +81,13 @@ export function sendWithNodeHttp(request: SimpleRequest, handler: ResponseHandle
         if (body?.length) outgoing.setHeader("content-length", body.length);
         outgoing.end(body);
       };
-      // Node finishes a request twice that ends within this event.
-      if (outgoing.reusedSocket) void Promise.resolve().then(write);
+      // The peer may have closed it while this process was busy or suspended. Between two turns, sockets are read.
+      if (outgoing.reusedSocket) void endOfTurn().then(endOfTurn).then(write);
       else socket.once(request.url.protocol === "https:" ? "secureConnect" : "connect", write);
     })
     .on("response", (incoming) => {
+      // Some servers send a 408 as they close an idle connection.
+      if (stage !== "sent") return fail(new Error("a response came before the request"));
       response = incoming;
       relay(incoming, handler);
     })

@@ -74,7 +74,7 @@ export class ResponseHandler implements HttpResponse {
       const name = (raw[i] ?? "").toString("latin1").toLowerCase();
       const text = (raw[i + 1] ?? "").toString("latin1");
       // undici leaves the spaces after a value, and `node:http` does not.
-      const value = text.endsWith(" ") ? text.trimEnd() : text;
+      const value = text.endsWith(" ") || text.endsWith("\t") ? text.trimEnd() : text;
       this.headers[name] = Object.hasOwn(this.headers, name) ? `${this.headers[name]}, ${value}` : value;
     }
     const hasBody = status !== 204 && status !== 304 && this.#request.method !== "HEAD";

@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
 import { chosenDispatcher, directDispatcher } from "./dispatcher.js";
-import { isSimple, sendWithNodeHttp } from "./node-http.js";
+import { isNodeHttpMocked, isSimple, sendWithNodeHttp } from "./node-http.js";
 import { ResponseHandler } from "./response-handler.js";
 import type { Send } from "./transport.js";
 import { isUndiciObserved } from "./undici-internals.js";
@@ -16,7 +16,7 @@ let coldLeft = process.versions.bun || process.versions.deno ? 0 : COLD_REQUESTS
 export const send: Send = async (request) => {
   const { url, method, headers, body = null, scope } = request;
   const chosen = chosenDispatcher();
-  if (!chosen && coldLeft > 0 && isSimple(request) && !isUndiciObserved()) {
+  if (!chosen && coldLeft > 0 && isSimple(request) && !isUndiciObserved() && !isNodeHttpMocked()) {
     coldLeft--;
     scope.check();
     return new Promise((resolve, reject) => sendWithNodeHttp(request, new ResponseHandler(request, resolve, reject)));

@@ -23,9 +23,23 @@ it("shows a process's first request to whoever listens to undici", async () => {
 it("is not seen by a wrapper of http.request, and sends no user name from the URL", async () => {
   const wrapper = vi.spyOn(process.getBuiltinModule("node:http"), "request");
   const { url, requests } = await fakeServer(() => ({}));
-  await ask(`${url.replace("//", "//ann:%zz@")}/a?b=c#d`);
+  await ask(`${url.replace("//", "//user:%zz@")}/a?b=c#d`);
   expect(wrapper).not.toHaveBeenCalled();
   expect(requests.map(({ path, headers }) => [path, headers.authorization])).toEqual([["/a?b=c", undefined]]);
+});
+
+it.each([
+  ["a proxy", (Original, construct) => new Proxy(Original, { construct })],
+  ["a function", (_, construct) => construct],
+])("goes around %s that a mocking library puts in the place of ClientRequest", async (_, replace) => {
+  const http = process.getBuiltinModule("node:http");
+  const { ClientRequest } = http;
+  onTestFinished(() => void Object.assign(http, { ClientRequest }));
+  const { url } = await fakeServer(() => ({}));
+  const construct = vi.fn();
+  http.ClientRequest = replace(ClientRequest, construct);
+  expect((await ask(url)).status).toBe(200);
+  expect(construct).not.toHaveBeenCalled();
 });
 
 it.each([{ "transfer-encoding": "chunked" }, { "content-length": "1" }, { "x-note": "a\nb" }])(
