@@ -38,15 +38,17 @@ const CLIENT_OPTIONS: OptionTable<ClientOptions> = {
   onWire: "function",
 };
 
+/** An unset variable must not send a test's calls to production, nor switch a check off. */
+export function refuseEmpty<Options extends object>(options: Options, key: keyof Options & string, what: string): void {
+  if (key in options && !options[key]) {
+    throw new ConfigError("config", `The option "${key}" of ${what} is given but empty. Set it, or leave it out.`);
+  }
+}
+
 /** Throws unless a client can be made with `options`. */
 export function checkClientOptions(options: ClientOptions<unknown>, what: string): void {
   checkOptions(options, CLIENT_OPTIONS, what);
-  for (const key of ["url", "command", "cardKeys"] as const) {
-    // An unset variable must not send a test's calls to production, nor switch a check off.
-    if (key in options && !options[key]) {
-      throw new ConfigError("config", `The option "${key}" of ${what} is given but empty. Set it, or leave it out.`);
-    }
-  }
+  for (const key of ["url", "command", "cardKeys"] as const) refuseEmpty(options, key, what);
   const { onMismatch = "throw" } = options;
   if (onMismatch !== "throw" && onMismatch !== "warn" && typeof onMismatch !== "function") {
     throw new ConfigError("usage", '"onMismatch" must be "throw", "warn" or a function.');

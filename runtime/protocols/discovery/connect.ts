@@ -1,4 +1,4 @@
-import { bindWith, checkClientOptions } from "../../client/bind.js";
+import { bindWith, checkClientOptions, refuseEmpty } from "../../client/bind.js";
 import type { Source } from "../../client/contract.js";
 import type { ClientOptions, UntypedClient } from "../../client/types.js";
 import { checkOptions, type OptionTable } from "../../core/options.js";
@@ -36,6 +36,7 @@ export async function connect<T = UntypedClient>(
   checkClientOptions(options, "connect()");
   const from = typeof source === "string" || source instanceof URL ? parseSource(String(source)) : source;
   checkOptions(from, SOURCE_OPTIONS, "the source of connect()");
+  refuseEmpty(from, "cardKeys", "the source of connect()");
   const secrets = new Secrets();
   const peer = await openPeer(from, { client: options, secrets, timeout: options.timeout });
   // A live server may have more to offer later.

@@ -164,6 +164,12 @@ test.each([false, true, undefined, {}])("a function for cardKeys that gives %j t
   expect(runs).toEqual([]);
 });
 
+test("keys from an unset variable do not switch the check off", async () => {
+  const { url } = await desk();
+  await expect(connect(url, { cardKeys: undefined })).rejects.toThrow(/given but empty/);
+  await expect(connect({ url, cardKeys: undefined })).rejects.toThrow(/given but empty/);
+});
+
 test("only the JWKs of a fetched key set are read, within a limit of size", async () => {
   const { url } = await desk({ a2a: { signCard } });
   vi.stubEnv("KEPT_HERE", "a-value-of-ours");
