@@ -1,7 +1,7 @@
 import { shortHash } from "../core/text.js";
 
 /** The longest tool name that every provider accepts. */
-export const MAX_TOOL_NAME = 64;
+const MAX_TOOL_NAME = 64;
 
 /** `name` in the characters and length that every provider accepts. A cut or `distinct` name ends in a hash of `key`. */
 export function safeToolName(name: string, key = name, distinct = false): string {

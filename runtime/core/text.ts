@@ -18,6 +18,12 @@ export function oneLine(text: string, max = 300): string {
   return line.length > max || text.length > max + 8192 ? `${line.slice(0, max)}…` : line;
 }
 
+/** `text` as a URL, if it is an http or https one. */
+export function httpUrl(text: unknown, base?: URL): URL | undefined {
+  const url = typeof text === "string" && URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+}
+
 /** A URL as it may be shown: no user, password, query or fragment. */
 export function displayUrl(url: URL): string {
   return url.origin + url.pathname;

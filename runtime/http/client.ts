@@ -5,7 +5,7 @@ import { expand } from "../core/expand.js";
 import { isPlainHeaders } from "../core/options.js";
 import type { Scope } from "../core/scope.js";
 import { isSecretName, Secrets } from "../core/secrets.js";
-import { displayUrl, messageOf, oneLine, percentDecode, withScheme } from "../core/text.js";
+import { displayUrl, httpUrl, messageOf, oneLine, percentDecode, withScheme } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import { traceContext } from "../core/trace.js";
 import { type OnWire, wireListener } from "../core/wire.js";
@@ -77,9 +77,8 @@ const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** Parses an address that the user wrote, after expanding its variables. `where` names the place in errors. */
 export function userUrl(text: string, where = "the URL", secrets?: Secrets): URL {
-  const expanded = withScheme(expand(text, where, secrets));
-  const url = URL.canParse(expanded) ? new URL(expanded) : undefined;
-  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+  const url = httpUrl(withScheme(expand(text, where, secrets)));
+  if (!url) {
     const shown = oneLine(text.replace(/(?<=\/\/).*@|^[^/]*@|\?.*/gs, "…"), 100);
     throw new ConfigError("config", `"${shown}" is not an http or https address; check ${where}.`);
   }
@@ -317,9 +316,9 @@ async function ask<Asked, Given>(
 }
 
 function redirectTarget(from: URL, location: string, count: number): URL {
-  const url = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
-  const usable = url?.protocol === "https:" || (url?.protocol === "http:" && from.protocol === "http:");
-  if (url && usable && count <= MAX_REDIRECTS) return url;
+  const url = httpUrl(location, from);
+  const usable = url && (url.protocol === "https:" || from.protocol === "http:");
+  if (usable && count <= MAX_REDIRECTS) return url;
   const why = usable ? `more than ${MAX_REDIRECTS} times` : "to an address that is not safe to follow";
   throw new ProtocolError("invalid-reply", `${displayUrl(from)} redirects ${why}.`, { outcome: "answered" });
 }

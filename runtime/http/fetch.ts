@@ -1,6 +1,7 @@
 import { isNode } from "#platform";
 import { asObject } from "../core/json.js";
 import { Scope } from "../core/scope.js";
+import { codeOf } from "../core/text.js";
 import { type Fetch, isStream, networkError, type Send } from "./transport.js";
 
 // `fetch` does not say whether a failed request left the machine; these causes show that it did not.
@@ -24,8 +25,9 @@ export function sendWith(fetch: Fetch): Send {
     } catch (error) {
       const cause = asObject(error).cause ?? error;
       scope.close();
-      throw failure(cause, !NOT_SENT.test(String(asObject(cause).code)));
+      throw failure(cause, !NOT_SENT.test(codeOf(cause)));
     }
+    const cookies = response.headers.get("set-cookie");
     const reader = response.body?.getReader();
     const discard = () => {
       scope.close();
@@ -35,10 +37,7 @@ export function sendWith(fetch: Fetch): Send {
       url,
       status: response.status,
       // Each cookie is an entry of its own, and only the last would be kept.
-      headers: {
-        ...Object.fromEntries(response.headers),
-        "set-cookie": response.headers.get("set-cookie") ?? undefined,
-      },
+      headers: { ...Object.fromEntries(response.headers), ...(cookies && { "set-cookie": cookies }) },
       discard,
       async read(onChunk, ready) {
         try {

@@ -1,4 +1,5 @@
 import { asObject, asText, asTexts, asWord, defined, field, isObject, type JsonObject } from "../core/json.js";
+import { httpUrl } from "../core/text.js";
 
 /** The OAuth flows that can be run, in the order in which `login` prefers them. */
 export const FLOWS = ["authorizationCode", "deviceCode", "clientCredentials"] as const;
@@ -51,11 +52,7 @@ function unwrap(scheme: JsonObject): JsonObject {
 
 function readScheme(scheme: JsonObject, base: URL | undefined): SecurityScheme | undefined {
   const type = asWord(scheme.type);
-  const address = (value: unknown) => {
-    const text = asText(value);
-    const url = text && URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
-    return url && /^https?:$/.test(url.protocol) ? url.href : undefined;
-  };
+  const address = (value: unknown) => httpUrl(asText(value), base)?.href;
   if (type === "apikey") {
     const place = asWord(scheme.in ?? scheme.location);
     const name = asText(scheme.name);

@@ -1,9 +1,8 @@
 import { ConnectionError } from "../core/errors.js";
 import type { Ready } from "../core/events.js";
-import { asObject } from "../core/json.js";
 import type { Scope } from "../core/scope.js";
 import type { Secrets } from "../core/secrets.js";
-import { displayUrl, messageOf, oneLine } from "../core/text.js";
+import { codeOf, displayUrl, messageOf, oneLine } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import type { SecurityRequirement, SecurityScheme } from "./security.js";
 
@@ -89,7 +88,7 @@ const CAUSES: Record<string, string> = {
 
 /** The error for a request that failed below HTTP. `sent` says whether any of it may have arrived. */
 export function networkError(url: URL, cause: unknown, sent: boolean): ConnectionError {
-  const code = String(asObject(cause).code);
+  const code = codeOf(cause);
   const hint = /CERT|SIGNATURE/.test(code) ? ". Name a private certificate authority in NODE_EXTRA_CA_CERTS" : "";
   const why = CAUSES[code] ?? oneLine(messageOf(cause) || code) + hint;
   return sent

@@ -38,7 +38,7 @@ export function homePath(...names: string[]): string {
 }
 
 /** The file that holds an origin's sign-ins. */
-export function vaultFile({ origin }: URL): string {
+function vaultFile({ origin }: URL): string {
   return homePath("sign-ins", `${encodeURIComponent(origin)}.json`);
 }
 

@@ -1,7 +1,7 @@
 import type { AgentAddress, AgentEndpoint } from "../../client/contract.js";
 import { ConfigError } from "../../core/errors.js";
 import { asList, asObject, asText, asWord, defined, field, isObject, type JsonObject } from "../../core/json.js";
-import { LOOPBACK_HOST, oneLine, WILDCARD_HOST } from "../../core/text.js";
+import { httpUrl, LOOPBACK_HOST, oneLine, WILDCARD_HOST } from "../../core/text.js";
 
 const PLACEHOLDER = /\{\w|\{\{|<\w|%7B/i;
 
@@ -49,9 +49,8 @@ function cardVersion(card: JsonObject): AgentAddress["version"] {
 function meanings(written: string | undefined, from: URL | undefined): string[] {
   if (!written) return from ? [`${from.origin}/`] : [];
   if (/^[\w.-]+:\d+(\/|$)/.test(written)) return meanings(`${from?.protocol ?? "http:"}//${written}`, from);
-  if (!URL.canParse(written, from?.href)) return [];
-  const url = new URL(written, from);
-  if (url.protocol !== "http:" && url.protocol !== "https:") return [];
+  const url = httpUrl(written, from);
+  if (!url) return [];
   url.hash = url.username = url.password = "";
   const wildcard = WILDCARD_HOST.test(url.hostname);
   if (!from) return [wildcard ? url.href.replace(url.hostname, "127.0.0.1") : url.href];

@@ -4,7 +4,7 @@ import { ConfigError } from "../../core/errors.js";
 import { expand } from "../../core/expand.js";
 import { asList, asObject, isDeeperThan, isObject, tryJson } from "../../core/json.js";
 import { MAX_DEPTH } from "../../core/limits.js";
-import { displayUrl, LOOPBACK_HOST } from "../../core/text.js";
+import { displayUrl, httpUrl, LOOPBACK_HOST } from "../../core/text.js";
 import { smallFetch } from "../../http/as-fetch.js";
 import { signedForms } from "./canonical-card.js";
 
@@ -29,17 +29,12 @@ async function fetchKeySet(url: URL): Promise<PublicKey[]> {
   throw new ConfigError("source", `${displayUrl(url)} answered with ${answer}. Check "cardKeys".`);
 }
 
-function isKeySetUrl(text: string): boolean {
-  if (!URL.canParse(text)) return false;
-  const { protocol, hostname } = new URL(text);
-  return protocol === "https:" || (protocol === "http:" && LOOPBACK_HOST.test(hostname));
-}
-
 async function publicKeys(given: unknown): Promise<PublicKey[]> {
   if (typeof given === "string") {
     const text = expand(given, '"cardKeys"').trim();
     if (text.startsWith("-----BEGIN PUBLIC KEY-----")) return [text];
-    if (isKeySetUrl(text)) return fetchKeySet(new URL(text));
+    const url = httpUrl(text);
+    if (url && (url.protocol === "https:" || LOOPBACK_HOST.test(url.hostname))) return fetchKeySet(url);
     const json = tryJson(text);
     if (typeof json === "object") return publicKeys(json);
   }

@@ -4,7 +4,7 @@ import { expand } from "../../core/expand.js";
 import { asText } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
 import { Secrets } from "../../core/secrets.js";
-import { displayUrl, messageOf, oneLine } from "../../core/text.js";
+import { displayUrl, httpUrl, messageOf, oneLine } from "../../core/text.js";
 import { basicFromUrl } from "../../http/client.js";
 import { clientProof, type Grantee, grantToken } from "../../http/oauth/stored.js";
 import { authRequest, checkTokenEndpoint, OAuthError, readToken, type Token } from "../../http/oauth/token.js";
@@ -36,8 +36,8 @@ const LOGIN_MS = 600_000;
 const DEVICE_POLL_SECONDS = 5;
 
 function webAddress(text: unknown): URL {
-  const url = typeof text === "string" && URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol)) return url;
+  const url = httpUrl(text);
+  if (url) return url;
   throw new ConfigError("source", "The authorization server names an address that is not http or https.");
 }
 

@@ -1,6 +1,6 @@
 import { type HttpApi, TEMPLATE_VARIABLE } from "../../client/http-binding.js";
 import { asList, asObject } from "../../core/json.js";
-import { LOOPBACK_HOST, WILDCARD_HOST } from "../../core/text.js";
+import { httpUrl, LOOPBACK_HOST, WILDCARD_HOST } from "../../core/text.js";
 
 // Stands for the place of a document that was read from a file.
 const NOWHERE = new URL("http://document.invalid/");
@@ -13,8 +13,7 @@ function serverUrl(server: unknown, from: URL): URL | undefined {
     const value = variable.default ?? asList(variable.enum)[0];
     return typeof value === "string" || typeof value === "number" ? String(value) : whole;
   });
-  const parsed = !text.includes("{") && URL.canParse(text, from.href) ? new URL(text, from) : undefined;
-  return parsed && /^https?:$/.test(parsed.protocol) ? parsed : undefined;
+  return text.includes("{") ? undefined : httpUrl(text, from);
 }
 
 /** Whether a server is the document's own, though it may name itself as it looks from behind a proxy. */
