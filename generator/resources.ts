@@ -5,7 +5,7 @@ import type { Contract } from "../runtime/client/contract.js";
 import { asList, asObject, asText } from "../runtime/core/json.js";
 import { Scope } from "../runtime/core/scope.js";
 import { messageOf } from "../runtime/core/text.js";
-import { METHOD_NOT_FOUND } from "../runtime/protocols/mcp/pages.js";
+import { METHOD_NOT_FOUND } from "../runtime/protocols/json-rpc.js";
 import { plainOperation } from "../runtime/protocols/mcp/requests.js";
 
 /** A longer list is the server's data, such as files or records, and no part of its contract. */

@@ -1,4 +1,5 @@
 import { readTextFile } from "../../runtime/core/document.js";
+import { HTTP_TOKEN } from "../../runtime/core/text.js";
 import type { ReadOptions } from "../peers.js";
 import { runSecrets, usageError } from "../terminal/output.js";
 import type { FlagTable, Values } from "./command.js";
@@ -18,9 +19,9 @@ export const SOURCE_OPTIONS = {
 } as const satisfies FlagTable;
 
 function parseHeader(text: string): [string, string] {
-  const [, name, value] = /^\s*([\w!#$%&'*+.^`|~-]+)\s*:(.*)$/s.exec(text) ?? [];
+  const [, name = "", value = ""] = /^\s*([^\s:]*)\s*:(.*)$/s.exec(text) ?? [];
   // The text is not shown, since it may be a bare secret.
-  if (name === undefined || value === undefined) throw usageError("--header takes the form 'Name: value'.");
+  if (!HTTP_TOKEN.test(name)) throw usageError("--header takes the form 'Name: value'.");
   if (/^\s*(bearer|basic)?\s*$/i.test(value)) {
     throw usageError(`--header ${name} has no value. Use single quotes, so that the shell leaves \${VAR} alone.`);
   }

@@ -24,6 +24,9 @@ export function httpUrl(text: unknown, base?: URL): URL | undefined {
   return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
 }
 
+/** What HTTP calls a token: the name of a header, or of an authentication scheme. */
+export const HTTP_TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+
 /** A URL as it may be shown: no user, password, query or fragment. */
 export function displayUrl(url: URL): string {
   return url.origin + url.pathname;

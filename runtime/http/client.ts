@@ -5,7 +5,7 @@ import { expand } from "../core/expand.js";
 import { isPlainHeaders } from "../core/options.js";
 import type { Scope } from "../core/scope.js";
 import { isSecretName, Secrets } from "../core/secrets.js";
-import { displayUrl, httpUrl, messageOf, oneLine, percentDecode, withScheme } from "../core/text.js";
+import { displayUrl, HTTP_TOKEN, httpUrl, messageOf, oneLine, percentDecode, withScheme } from "../core/text.js";
 import type { Caller } from "../core/tool.js";
 import { traceContext } from "../core/trace.js";
 import { type OnWire, wireListener } from "../core/wire.js";
@@ -72,7 +72,6 @@ export interface HttpRequest {
 }
 
 const MAX_REDIRECTS = 5;
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** Parses an address that the user wrote, after expanding its variables. `where` names the place in errors. */
@@ -98,7 +97,7 @@ export function basicFromUrl({ username, password }: URL): string | undefined {
 
 /** Sets a header that the user gave, and gives its value as it is sent. */
 function setHeader(headers: Record<string, string>, name: string, value: string): string {
-  if (!HEADER_NAME.test(name) || typeof value !== "string" || !HEADER_VALUE.test(value.trim())) {
+  if (!HTTP_TOKEN.test(name) || typeof value !== "string" || !HEADER_VALUE.test(value.trim())) {
     const message = `The header "${oneLine(name, 40)}" needs a plain name and a value of one line in Latin-1.`;
     throw new ConfigError("config", message);
   }

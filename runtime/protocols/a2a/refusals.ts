@@ -3,12 +3,11 @@
 import { ToolnexusError } from "../../core/errors.js";
 import { Scope } from "../../core/scope.js";
 import type { HttpClient } from "../../http/client.js";
+import { INVALID_REQUEST, METHOD_NOT_FOUND } from "../json-rpc.js";
 import { ERROR_CODES } from "./model.js";
 import { type AgentRequest, type AgentRoute, exchange } from "./wire.js";
 
-export const INVALID_REQUEST = -32600;
 export const NO_SUCH_ROUTE: unknown[] = [404, 405, 501];
-const METHOD_NOT_FOUND = -32601;
 const WRONG_DIALECT: unknown[] = [INVALID_REQUEST, METHOD_NOT_FOUND, ERROR_CODES.VERSION_NOT_SUPPORTED];
 // These come from a gateway or a guard, and say nothing of the method.
 const NOT_THE_METHOD = [401, 402, 403, 408, 413, 429, 502, 503, 504];

@@ -3,8 +3,9 @@ import type { ClientOptions } from "../../client/types.js";
 import { ConfigError, ProtocolError, ToolnexusError } from "../../core/errors.js";
 import { displayUrl } from "../../core/text.js";
 import type { HttpClient } from "../../http/client.js";
+import { INVALID_REQUEST } from "../json-rpc.js";
 import { type Dialect, HYBRID, V1, V03, V03_REST } from "./dialects.js";
-import { INVALID_REQUEST, isMissing, NO_SUCH_ROUTE, probe, refusesStreams, wasRefused } from "./refusals.js";
+import { isMissing, NO_SUCH_ROUTE, probe, refusesStreams, wasRefused } from "./refusals.js";
 import { type AgentRequest, type AgentRoute, exchange } from "./wire.js";
 
 /** The dialects to try at an endpoint: first the version of its interface, or else `likely`, that of the card. */

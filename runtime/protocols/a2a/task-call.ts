@@ -2,6 +2,7 @@ import type { Call, TaskRef } from "../../client/connection.js";
 import { LimitError, ProtocolError, ToolnexusError } from "../../core/errors.js";
 import { asObject } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
+import { INTERNAL_ERROR } from "../json-rpc.js";
 import type { Verb } from "./dialects.js";
 import { APPROVAL, isPaused, type Message, type Task } from "./model.js";
 import type { AgentRouter } from "./router.js";
@@ -32,7 +33,9 @@ function isTransient(error: unknown): error is ToolnexusError {
   if (!(error instanceof ToolnexusError)) return false;
   const { code, status = 0, rpcCode } = error;
   const busy = status === 408 || status === 429 || (status >= 500 && status !== 501);
-  return busy || rpcCode === -32603 || code === "unreachable" || code === "connection-lost" || code === "timeout";
+  return (
+    busy || rpcCode === INTERNAL_ERROR || code === "unreachable" || code === "connection-lost" || code === "timeout"
+  );
 }
 
 /** The requests of one call about one task: its send, then streams or polls until it settles. */

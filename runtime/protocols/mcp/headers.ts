@@ -1,13 +1,14 @@
 // From 2026-07-28 on, parts of a request are repeated in HTTP headers, so that proxies can route on them.
+
 import { fromBase64, toBase64 } from "#platform";
 import { asObject, isObject, type JsonSchema } from "../../core/json.js";
+import { HTTP_TOKEN } from "../../core/text.js";
 import { walkSchema } from "../../schema/walk.js";
 
 /** The path to each argument that its schema marks with `x-mcp-header`, by its header's name in lower case. */
 type MirroredArguments = Map<string, string[]>;
 
 const MARK = "x-mcp-header";
-const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const PLAIN = /^(?!=\?base64\?.*\?=$)[!-~](?:[\t -~]*[!-~])?$/;
 const known = new WeakMap<object, MirroredArguments | undefined>();
 
@@ -34,7 +35,8 @@ function scan(root: JsonSchema): MirroredArguments | undefined {
   const visit = (schema: unknown, path: string[]) => {
     const { [MARK]: name, type, properties } = asObject(schema);
     const primitive = type === "string" || type === "integer" || type === "boolean";
-    if (typeof name === "string" && TOKEN.test(name) && primitive) found.set(`mcp-param-${name.toLowerCase()}`, path);
+    if (typeof name === "string" && HTTP_TOKEN.test(name) && primitive)
+      found.set(`mcp-param-${name.toLowerCase()}`, path);
     for (const [key, property] of Object.entries(asObject(properties))) visit(property, [...path, key]);
   };
   visit(root, []);

@@ -5,9 +5,6 @@ import { MAX_STREAM_BYTES, MiB } from "../../core/limits.js";
 const MAX_PAGES = 10_000;
 const MAX_ITEMS = 100_000;
 
-/** The error of a server that has no such list. */
-export const METHOD_NOT_FOUND = -32601;
-
 /** A server's lists. `key` is the member of a page that holds its items. */
 export const LISTS = {
   "tools/list": { key: "tools", noun: "tool" },

@@ -1,12 +1,12 @@
 import type { JsonObject } from "../../core/json.js";
 import { Scope } from "../../core/scope.js";
+import { INTERNAL_ERROR } from "../json-rpc.js";
 import { featureOf } from "./host.js";
 import type { PendingRequest } from "./pending-request.js";
 import type { McpSession } from "./session.js";
 
 const MAX_OPEN = 100;
 const PATIENCE_MS = 1000;
-const INTERNAL_ERROR = -32603;
 
 /** A legacy server's requests for roots or for a model's reply, while the client works on them. */
 export class ServerRequests {

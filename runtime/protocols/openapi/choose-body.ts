@@ -5,7 +5,7 @@ import { ValidationError } from "../../core/errors.js";
 import { asList, asObject, isObject, type JsonSchema, jsonForm } from "../../core/json.js";
 import { oneLine } from "../../core/text.js";
 import { essence, headerSafe, isInRange, isJsonPatch, mediaKind, typeByName } from "../../http/media.js";
-import { partsOf } from "../../schema/parts.js";
+import { keysOf, partsOf } from "../../schema/parts.js";
 import type { ReplyCheck } from "../../schema/reply-check.js";
 import { holdsFile, isEncodedFile, isFile, toUpload } from "./files.js";
 
@@ -58,7 +58,7 @@ function bodyBySchema({ $defs }: Contract, operation: Operation, bodies: HttpBod
   });
   const declaresAll = (body: HttpBody) => {
     const parts = partsOf([bodySchema(operation, body)], { $defs });
-    const declared = new Set(parts.flatMap(({ properties }) => Object.keys(asObject(properties))));
+    const declared = new Set(keysOf(parts));
     return declared.size === 0 || Object.keys(asObject(json)).every((key) => declared.has(key));
   };
   return fitting.find(declaresAll) ?? fitting[0];

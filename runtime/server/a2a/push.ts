@@ -1,6 +1,7 @@
 // The requests about push notification configs, in every dialect.
 
 import { asObject, field, isObject, type JsonObject } from "../../core/json.js";
+import { HTTP_TOKEN, httpUrl } from "../../core/text.js";
 import { type Dialect, V1 } from "../../protocols/a2a/dialects.js";
 import { decodePushConfig, encodeTaskPushConfig, type PushVerb } from "../../protocols/a2a/push-methods.js";
 import type { PushTransport } from "../../tasks/push/outbox.js";
@@ -14,7 +15,6 @@ import type { WebhookClient } from "./webhook-client.js";
 const MAX_CHARACTERS = 8192;
 const MAX_ID = 256;
 const HEADER_VALUE = /^[!-~]([ -~]*[!-~])?$/;
-const SCHEME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** What push notifications need of an agent. */
 export interface PushingAgent {
@@ -56,13 +56,13 @@ export async function readWebhook(agent: PushingAgent, given: unknown, dialect: 
     const limits = `${MAX_CHARACTERS} characters at most, and its id ${MAX_ID}`;
     throw new HttpRefusal("INVALID_PARAMS", `A push notification config may have ${limits}.`);
   }
-  const target = URL.canParse(url) ? new URL(url) : undefined;
-  if (!target || !/^https?:$/.test(target.protocol) || target.username || target.password) {
+  const target = httpUrl(url);
+  if (!target || target.username || target.password) {
     throw invalid("url", "of a push notification config must be an http or https URL with no password");
   }
   // Credentials that cannot be sent must not be dropped unseen.
   const wantsAuthentication = !isObject(wire.authentication ?? {}) || credentials || authentication;
-  if (wantsAuthentication && !SCHEME.test(authentication?.scheme ?? "")) {
+  if (wantsAuthentication && !HTTP_TOKEN.test(authentication?.scheme ?? "")) {
     throw invalid("authentication", 'must be an object with a scheme, such as "Bearer"');
   }
   for (const [name, value] of Object.entries({ token, credentials: authentication?.credentials })) {

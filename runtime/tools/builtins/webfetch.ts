@@ -1,6 +1,6 @@
 import { MiB } from "../../core/limits.js";
 import { Scope } from "../../core/scope.js";
-import { displayUrl, oneLine } from "../../core/text.js";
+import { displayUrl, httpUrl, oneLine } from "../../core/text.js";
 import type { Tool, ToolResult } from "../../core/tool.js";
 import { errorResult } from "../../core/tool-result.js";
 import { USER_AGENT } from "../../core/version.js";
@@ -24,8 +24,8 @@ interface Fetched {
 }
 
 function webUrl(text: string, base?: URL): URL {
-  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  const url = httpUrl(text, base);
+  if (url && !url.username && !url.password) return url;
   throw new ToolRefusal(
     `${base ? "The page redirects to something that" : "The URL"} is no http or https address, or holds a password.`,
   );
