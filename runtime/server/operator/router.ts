@@ -21,7 +21,7 @@ const API = "/operator/api";
  * Does one operation for the operator `by`. Its input has been checked, and has the type that the generated client
  * takes. What it returns is the JSON reply, unless it has begun the response itself.
  */
-export type OperationHandler = (input: never, by: string, exchange: RoutedExchange) => unknown;
+type OperationHandler = (input: never, by: string, exchange: RoutedExchange) => unknown;
 
 const ROUTES = Object.entries(OPERATIONS).map(([id, operation]) => {
   const pattern = new RegExp(`^${API}${operation.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
