@@ -1,7 +1,8 @@
 // The operator's credentials in the browser. They are a bearer token and never a cookie, which a browser would also
 // send to every other port of the host. Where `operator.auth` reads a cookie or a proxy's header, there is no token.
 
-const KEY = `toolnexus-token:${location.pathname}`;
+// By the folder, since the page is both `/operator/` and `/operator/index.html`.
+const KEY = `toolnexus-token:${new URL(".", location.href).pathname}`;
 
 const token = () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
 

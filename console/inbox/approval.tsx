@@ -6,7 +6,7 @@ import { Confirm } from "../ui/confirm.js";
 import { Name } from "../ui/name.js";
 import { Notice } from "../ui/states.js";
 import { hasHidden, Text } from "../ui/text.js";
-import { Value } from "../ui/value.js";
+import { BoxedValue, Value } from "../ui/value.js";
 import { useDraft } from "./draft.js";
 import type { ItemProps } from "./item.js";
 
@@ -28,11 +28,7 @@ export function Approval({ item, outcome, busy, onAnswer }: ItemProps) {
           <Text>{item.prompt}</Text>
         </p>
       )}
-      {item.data !== undefined && (
-        <div class="well">
-          <Value value={item.data} />
-        </div>
-      )}
+      <BoxedValue value={item.data} />
       {editing ? (
         <fieldset disabled={Boolean(outcome)}>
           <SchemaForm

@@ -6,7 +6,7 @@ import { useLoad } from "../data/use-load.js";
 import { href, type Route } from "../shell/route.js";
 import { Button } from "../ui/button.js";
 import { digits } from "../ui/count.js";
-import { Page } from "../ui/page.js";
+import { focusPage, Page } from "../ui/page.js";
 import { Pager } from "../ui/pager.js";
 import { Await, Empty } from "../ui/states.js";
 import type { Item } from "./item.js";
@@ -74,7 +74,7 @@ function Cards({ items }: { items: Item[] }) {
   const over = [...shown.keys()].filter((key) => !waiting.has(key));
   function clear() {
     for (const key of over) shown.delete(key);
-    document.querySelector("main")?.focus({ preventScroll: true });
+    focusPage();
     redraw({});
   }
   if (shown.size === 0) {

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { blankValue, SchemaForm } from "../schema-form/schema-form.js";
 import { Button } from "../ui/button.js";
 import { Text } from "../ui/text.js";
-import { Value } from "../ui/value.js";
+import { BoxedValue } from "../ui/value.js";
 import { useDraft } from "./draft.js";
 import type { ItemProps } from "./item.js";
 
@@ -18,11 +18,7 @@ export function Question({ item, outcome, busy, onAnswer }: ItemProps) {
       <p class="prompt">
         <Text>{prompt}</Text>
       </p>
-      {data !== undefined && (
-        <div class="well">
-          <Value value={data} />
-        </div>
-      )}
+      <BoxedValue value={data} />
       <fieldset disabled={Boolean(outcome)}>
         {schema ? (
           <SchemaForm label="Answer" schema={schema} value={answer} onChange={setDraft} onValidity={setValid} />
@@ -38,7 +34,6 @@ export function Question({ item, outcome, busy, onAnswer }: ItemProps) {
       <div class="row decision">
         {outcome ?? (
           <>
-            {" "}
             <Button
               variant="primary"
               busy={busy}

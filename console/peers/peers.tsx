@@ -5,6 +5,7 @@ import { useLoad } from "../data/use-load.js";
 import { href } from "../shell/route.js";
 import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
+import { counted } from "../ui/count.js";
 import { Name } from "../ui/name.js";
 import { Page } from "../ui/page.js";
 import { Await, Empty, Failure, Notice } from "../ui/states.js";
@@ -20,8 +21,6 @@ const STATES = {
   failed: { label: "Down", tone: "danger", icon: "failed" },
   disabled: { label: "Disabled", tone: "neutral", icon: "banned" },
 } as const;
-
-const counted = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 const check = async ({ name }: Peer) => (await api.checkPeer({ body: { name } })).data;
 

@@ -11,6 +11,7 @@ import { Text } from "../ui/text.js";
 import { ChoiceInput, FileInput, type InputProps, JsonInput, NumberInput, TextInput } from "./inputs.js";
 import {
   bestShape,
+  blankFor,
   blankOf,
   canShow,
   entrySchema,
@@ -95,7 +96,7 @@ export function Field(props: FieldProps) {
     props.onRemove ?? (isGroup && !required && value !== undefined ? () => onChange(undefined) : undefined);
   // Many titles are only the name in other letters.
   const title =
-    shapes.length === 1 && letters(String(schema.title)) !== letters(name) ? asText(schema.title) : undefined;
+    shapes.length === 1 && letters(asText(schema.title) ?? "") !== letters(name) ? asText(schema.title) : undefined;
   const about = asText(schema.description) ?? title;
   const Label = isGroup ? "span" : "label";
   return (
@@ -252,8 +253,6 @@ function MapFields({ name, schema, document, object, named, canAdd, onChange }: 
     </>
   );
 }
-
-const blankFor = (schema: unknown, document: SchemaDocument) => blankOf(shapesOf(schema, document)[0], document);
 
 function ListFields({ name, schema, document, value, required, onChange }: GroupProps) {
   const items = asList(value);

@@ -11,8 +11,9 @@ import {
   tryJson,
 } from "../../runtime/core/json.js";
 import { Button } from "../ui/button.js";
+import { digits } from "../ui/count.js";
 import { Name } from "../ui/name.js";
-import { indexOfValue } from "./shape.js";
+import { indexOfValue, shown } from "./shape.js";
 
 /** What every control is given. A value of `undefined` is one that is left out. */
 export interface InputProps {
@@ -28,8 +29,6 @@ const PROSE = /task|text|content|body|prompt|message|code$|script|markdown|instr
 const LONG_LINE = 80;
 /** As base64 this is 27 MiB, which fits a server's default `maxBodyBytes`. */
 const LARGEST_FILE_MIB = 20;
-
-const shown = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
 
 function placeholderOf(schema: SchemaObject): string {
   const [example] = asList(schema.examples);
@@ -198,7 +197,7 @@ export function FileInput({
   return (
     <p class="row well">
       <Name>{asText(name) ?? "A file"}</Name>
-      <span class="muted small">{size.toLocaleString("en")} bytes</span>
+      <span class="muted small">{digits(size)} bytes</span>
       <Button class="push" onClick={() => onChange(undefined)}>
         Change
       </Button>

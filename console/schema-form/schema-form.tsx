@@ -4,7 +4,7 @@ import { type JsonSchema, stringifyJson } from "../../runtime/core/json.js";
 import { SchemaDocument } from "../../runtime/schema/normalize.js";
 import { Field } from "./fields.js";
 import { JsonInput } from "./inputs.js";
-import { blankOf, shapesOf } from "./shape.js";
+import { blankFor } from "./shape.js";
 
 interface SchemaFormProps {
   /** What the value is called, such as "Arguments". */
@@ -19,15 +19,15 @@ interface SchemaFormProps {
 
 /** The value that a form of `schema` starts with. */
 export function blankValue(schema: JsonSchema): unknown {
-  // By its text, since a screen that polls has a new copy each time, and the fields must keep their state.
   const document = new SchemaDocument(schema);
-  return blankOf(shapesOf(document.root, document)[0], document);
+  return blankFor(document.root, document);
 }
 
 /** Edits a JSON value in fields that are made from its schema, or as JSON. A `<form>` around it is not submitted while it is invalid. */
 export function SchemaForm({ label, schema, value, onChange, onValidity }: SchemaFormProps) {
   const id = useId();
   const root = useRef<HTMLDivElement>(null);
+  // By its text, since a screen that polls has a new copy each time, and the fields must keep their state.
   const document = useMemo(() => new SchemaDocument(schema ?? true), [stringifyJson(schema)]);
   const [asJson, setAsJson] = useState(schema === undefined);
   // Text that stands for no value changes nothing, but must be noticed too.

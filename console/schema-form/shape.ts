@@ -171,13 +171,19 @@ export function bestShape(shapes: Shape[], value: unknown, document: SchemaDocum
     if (!canShow(shape, value)) return Number.NEGATIVE_INFINITY;
     if (shape.control !== "object" || shapes.length === 1) return 0;
     const object = asObject(value);
-    const wrongTags = tagsOf(shape.schema, document).filter(([key, tag]) => key in object && object[key] !== tag);
-    const fit = membersOf(shape.schema).map(({ key, required }) => (key in object ? 1 : -Number(required)));
+    const has = (key: string) => Object.hasOwn(object, key);
+    const wrongTags = tagsOf(shape.schema, document).filter(
+      ([key, tag]) => has(key) && stringifyJson(object[key]) !== stringifyJson(tag),
+    );
+    const fit = membersOf(shape.schema).map(({ key, required }) => (has(key) ? 1 : -Number(required)));
     return fit.reduce((sum, one) => sum + one, -1000 * wrongTags.length);
   });
   const best = Math.max(...scores);
   return Number.isFinite(best) ? scores.indexOf(best) : -1;
 }
+
+/** A value as a label has it. */
+export const shown = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
 
 /** What to call a shape among those of its union. */
 export function shapeName({ control, schema, isBranch }: Shape, document: SchemaDocument): string {
@@ -185,7 +191,7 @@ export function shapeName({ control, schema, isBranch }: Shape, document: Schema
   const [tag] = isBranch ? tagsOf(schema, document) : [];
   const keys = membersOf(schema).map(({ key }) => key);
   return (
-    (tag && String(tag[1])) ??
+    (tag && shown(tag[1])) ??
     asText(schema.title) ??
     (keys.length > 0 ? `{ ${keys.slice(0, 3).join(", ")} }` : "Object")
   );
@@ -209,3 +215,6 @@ export function blankOf(shape: Shape | undefined, document: SchemaDocument, left
     ...needed.filter(([, value]) => value !== undefined),
   ]);
 }
+
+/** The value that a schema's first shape starts with. */
+export const blankFor = (schema: unknown, document: SchemaDocument) => blankOf(shapesOf(schema, document)[0], document);

@@ -7,7 +7,7 @@ import logo from "../icon.svg";
 import { hasToken, signOut } from "../session.js";
 import { Button } from "../ui/button.js";
 import { Icon } from "../ui/icon.js";
-import { Page } from "../ui/page.js";
+import { focusPage, Page } from "../ui/page.js";
 import { Empty, ErrorState, Notice } from "../ui/states.js";
 import { Toasts } from "../ui/toast.js";
 import { href, type Route, route } from "./route.js";
@@ -54,7 +54,7 @@ function Shell({ screens }: { screens: Screen[] }) {
   useLayoutEffect(() => {
     if (shown.current === page) return;
     shown.current = page;
-    main.current?.focus({ preventScroll: true });
+    focusPage();
     scrollTo(0, 0);
   }, [page]);
 

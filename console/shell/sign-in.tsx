@@ -22,7 +22,8 @@ export function SignIn({ linkProblem }: { linkProblem: string | undefined }) {
     });
     connection.set("online");
   });
-  const refused = [401, 403].includes(statusOf(error) ?? 0);
+  // A 403 has its own reason, such as the scope that a JWT lacks.
+  const refused = statusOf(error) === 401;
   return (
     <dialog ref={modal} class="sign-in" aria-labelledby="sign-in" onClose={() => modal.current?.showModal()}>
       <form
@@ -40,7 +41,7 @@ export function SignIn({ linkProblem }: { linkProblem: string | undefined }) {
           </p>
         </div>
         {linkProblem && <Notice tone="warning">{linkProblem}</Notice>}
-        <Field label="Operator token" error={refused ? "That token is not an operator's." : undefined}>
+        <Field label="Operator token" error={refused ? "That token is not an operator's, or has expired." : undefined}>
           {(control) => (
             <input
               {...control}

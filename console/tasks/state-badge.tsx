@@ -12,7 +12,7 @@ const LOOKS: Record<Shown, [label: string, icon: IconName, tone: Tone]> = {
   "input-required": ["Needs input", "question", "warning"],
   auth: ["Needs sign-in", "person", "warning"],
   "auth-required": ["Needs sign-in", "person", "warning"],
-  outage: ["Peer is down", "paused", "warning"],
+  outage: ["Outage", "paused", "warning"],
   completed: ["Completed", "done", "success"],
   failed: ["Failed", "failed", "danger"],
   rejected: ["Rejected", "banned", "danger"],

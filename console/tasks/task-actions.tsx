@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
-import { api, type TaskDetail, type TaskState } from "../data/api.js";
+import { isFinal } from "../../runtime/protocols/a2a/model.js";
+import { api, type TaskDetail } from "../data/api.js";
 import { noteTaskChange } from "../data/summary.js";
 import { Button } from "../ui/button.js";
 import { Confirm } from "../ui/confirm.js";
@@ -7,11 +8,7 @@ import { Notice } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 import { DeleteDialog } from "./delete-dialog.js";
 
-const ENDED: TaskState[] = ["completed", "failed", "canceled", "rejected"];
 const REASON_HINT = "It is kept in the task's timeline.";
-
-/** Whether a task is over. */
-export const hasEnded = ({ state }: TaskDetail) => ENDED.includes(state);
 
 /** Cancel, retry and delete, as far as the task's state allows. Each asks first. */
 export function TaskActions({ task, onDeleted }: { task: TaskDetail; onDeleted: () => void }) {
@@ -35,7 +32,7 @@ export function TaskActions({ task, onDeleted }: { task: TaskDetail; onDeleted: 
           Retry
         </Button>
       )}
-      {!hasEnded(task) && (
+      {!isFinal(task.state) && (
         <Button icon="banned" onClick={() => setAsking("cancel")}>
           Cancel
         </Button>

@@ -3,6 +3,7 @@ import type { TaskSummary } from "../data/api.js";
 import { href } from "../shell/route.js";
 import { Button } from "../ui/button.js";
 import { Name } from "../ui/name.js";
+import { focusPage } from "../ui/page.js";
 import { Empty } from "../ui/states.js";
 import { Text } from "../ui/text.js";
 import { Ago } from "../ui/time.js";
@@ -27,7 +28,7 @@ export function TaskTable({ tasks, filtered }: { tasks: TaskSummary[]; filtered:
 
   function catchUp() {
     rows.current = tasks;
-    document.querySelector("main")?.focus({ preventScroll: true });
+    focusPage();
     scrollTo(0, 0);
     redraw({});
   }

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isFinal } from "../../runtime/protocols/a2a/model.js";
 import { api, type TaskDetail } from "../data/api.js";
 import { statusOf } from "../data/connection.js";
 import { taskChanges } from "../data/summary.js";
@@ -15,7 +16,7 @@ import { Await, Empty, Notice } from "../ui/states.js";
 import { Text } from "../ui/text.js";
 import { Ago, duration } from "../ui/time.js";
 import { StateBadge } from "./state-badge.js";
-import { hasEnded, TaskActions } from "./task-actions.js";
+import { TaskActions } from "./task-actions.js";
 import { Timeline } from "./timeline.js";
 
 const RUNNING_MS = 1000;
@@ -103,7 +104,9 @@ function Facts({ task }: { task: TaskDetail }) {
       <Fact name="Updated">
         <Ago at={updatedAt} />
       </Fact>
-      <Fact name="Took">{createdAt && hasEnded(task) && duration(Date.parse(updatedAt) - Date.parse(createdAt))}</Fact>
+      <Fact name="Took">
+        {createdAt && isFinal(task.state) && duration(Date.parse(updatedAt) - Date.parse(createdAt))}
+      </Fact>
       <Fact name="Expires">{expiresAt && `in ${duration(Math.max(0, Date.parse(expiresAt) - Date.now()))}`}</Fact>
       <Fact name="Tokens in">{usage && digits(usage.inputTokens)}</Fact>
       <Fact name="From cache">{usage?.cacheReadTokens && digits(usage.cacheReadTokens)}</Fact>

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { defined, tryJson } from "../../runtime/core/json.js";
+import { isFinal } from "../../runtime/protocols/a2a/model.js";
 import type { ActionEntry, ShownPart, TaskDetail, TimelineEntry, TokenUsage, ToolEntry } from "../data/api.js";
 import { Badge, type Tone } from "../ui/badge.js";
 import { counted, digits } from "../ui/count.js";
@@ -8,8 +9,7 @@ import { Icon, type IconName } from "../ui/icon.js";
 import { Name } from "../ui/name.js";
 import { Text } from "../ui/text.js";
 import { Clock, duration } from "../ui/time.js";
-import { Value } from "../ui/value.js";
-import { hasEnded } from "./task-actions.js";
+import { BoxedValue, Value } from "../ui/value.js";
 
 const FIRST_SHOWN = 100;
 
@@ -96,13 +96,6 @@ const paragraph = (text: string | undefined) =>
     </p>
   );
 
-const data = (value: unknown) =>
-  value !== undefined && (
-    <div class="well">
-      <Value value={value} />
-    </div>
-  );
-
 function Entry({ entry, task }: { entry: TimelineEntry; task: TaskDetail }) {
   const { at } = entry;
   switch (entry.type) {
@@ -153,7 +146,7 @@ function Entry({ entry, task }: { entry: TimelineEntry; task: TaskDetail }) {
           at={at}
         >
           {paragraph(entry.reason)}
-          {data(entry.args ?? entry.answer)}
+          <BoxedValue value={entry.args ?? entry.answer} />
         </Step>
       );
     }
@@ -169,7 +162,7 @@ function Entry({ entry, task }: { entry: TimelineEntry; task: TaskDetail }) {
 function ToolCall({ entry, task }: { entry: ToolEntry; task: TaskDetail }) {
   const { name, args, status, output, outputLength, edited, at } = entry;
   const [open, setOpen] = useState(status === "error");
-  const unfinished = hasEnded(task) ? "Unfinished" : task.waitingFor ? "Waiting" : "Running";
+  const unfinished = isFinal(task.state) ? "Unfinished" : task.waitingFor ? "Waiting" : "Running";
   const title = (
     <>
       <code>
@@ -198,7 +191,7 @@ function ToolCall({ entry, task }: { entry: ToolEntry; task: TaskDetail }) {
         </summary>
         {open && (
           <div class="stack tight">
-            {data(args)}
+            <BoxedValue value={args} />
             {output !== undefined && <h3 class="muted small">Result</h3>}
             {output !== undefined && (
               <div class="well mono">{json ? <Value value={json} /> : <Text>{output || "No output"}</Text>}</div>
@@ -216,9 +209,9 @@ function Parts({ parts }: { parts: ShownPart[] }) {
   const [count, setCount] = useState(FIRST_SHOWN);
   return (
     <>
-      {parts.slice(0, count).map(({ text, data: value, filename, mediaType, bytes, url }) => {
+      {parts.slice(0, count).map(({ text, data, filename, mediaType, bytes, url }, at) => {
         if (text !== undefined) return paragraph(text);
-        return data(value !== undefined ? value : defined({ filename, mediaType, bytes, url }));
+        return <BoxedValue key={at} value={data !== undefined ? data : defined({ filename, mediaType, bytes, url })} />;
       })}
       {parts.length > count && (
         <button type="button" class="more" onClick={() => setCount(count + FIRST_SHOWN)}>

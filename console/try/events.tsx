@@ -1,4 +1,5 @@
 import type { TryDone } from "../data/api.js";
+import { digits } from "../ui/count.js";
 import { Name } from "../ui/name.js";
 import { Notice } from "../ui/states.js";
 import { Text } from "../ui/text.js";
@@ -89,7 +90,7 @@ export function Events({ entries }: { entries: Entry[] }) {
     <details open>
       <summary class="muted">
         Events ({total > entries.length && `the last ${entries.length} of `}
-        {total.toLocaleString("en")})
+        {digits(total)})
       </summary>
       <ol class="events">
         {entries.map(({ number, ms, event }) => (

@@ -1,6 +1,7 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { fromBase64 } from "../../runtime/core/platform/web.js";
 import type { CallFile } from "../data/api.js";
+import { digits } from "../ui/count.js";
 import { Name } from "../ui/name.js";
 import { Text } from "../ui/text.js";
 
@@ -24,7 +25,7 @@ function Download({ name = "file", mediaType = "", base64 }: CallFile & { base64
           Download <Name>{name}</Name>
         </a>
         {mediaType && <Name>{mediaType}</Name>}
-        <span>{size.toLocaleString("en")} bytes</span>
+        <span>{digits(size)} bytes</span>
       </p>
     </>
   );

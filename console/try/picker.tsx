@@ -2,6 +2,7 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type { TargetSummary } from "../data/api.js";
 import { PROTOCOL_NAMES } from "../peers/protocol.js";
 import { href, navigate } from "../shell/route.js";
+import { digits } from "../ui/count.js";
 import { Icon } from "../ui/icon.js";
 import { Name } from "../ui/name.js";
 import { searchOver } from "./search.js";
@@ -69,9 +70,7 @@ export function Picker({ targets, chosen, peer }: PickerProps) {
           </select>
         )}
         <p class="muted small" role="status">
-          {found.length === 0
-            ? "Nothing fits"
-            : `${found.length.toLocaleString("en")} of ${targets.length.toLocaleString("en")}`}
+          {found.length === 0 ? "Nothing fits" : `${digits(found.length)} of ${digits(targets.length)}`}
         </p>
       </div>
       <ul>
@@ -93,7 +92,7 @@ export function Picker({ targets, chosen, peer }: PickerProps) {
         {found.length > count && (
           <li>
             <button type="button" class="more" onClick={() => setCount(count + 5 * PAGE)}>
-              Show more ({(found.length - count).toLocaleString("en")} left)
+              Show more ({digits(found.length - count)} left)
             </button>
           </li>
         )}

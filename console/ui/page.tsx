@@ -17,6 +17,9 @@ interface PageProps {
   children: ComponentChildren;
 }
 
+/** Gives the focus to the page, for when the control that has it is about to go. */
+export const focusPage = () => document.querySelector("main")?.focus({ preventScroll: true });
+
 /** A screen's heading, and its content in a column. */
 export function Page({ title, summary, actions, back, children }: PageProps) {
   useEffect(() => {

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
 import { href, navigate, type Route } from "../shell/route.js";
 import { Button } from "./button.js";
+import { focusPage } from "./page.js";
 
 /** The foot of a list whose page is the `cursor` in its link. */
 export function Pager({
@@ -16,7 +17,7 @@ export function Pager({
   if (next) before.set(next, cursor);
   function go(to: string | undefined) {
     navigate(href(path, { ...Object.fromEntries(query), cursor: to }));
-    document.querySelector("main")?.focus({ preventScroll: true });
+    focusPage();
     scrollTo(0, 0);
   }
   return (

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { digits } from "./count.js";
 
 // Characters that draw nothing, pass for a space, or turn their neighbours around.
 const HIDDEN = /((?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
@@ -43,7 +44,7 @@ export function Text({ exact = false, limit = FIRST_SHOWN, children: text }: Tex
       </bdi>
       {rest > 0 && (
         <button type="button" class="more" onClick={() => setMore(more + MORE_SHOWN)}>
-          Show more ({rest.toLocaleString("en")} characters left)
+          Show more ({digits(rest)} characters left)
         </button>
       )}
     </>

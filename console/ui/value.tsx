@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { digits } from "./count.js";
 import { Text } from "./text.js";
 
 const FIRST_SHOWN = 50;
@@ -13,6 +14,15 @@ export function Value({ value, level = 0 }: { value: unknown; level?: number }) 
     <span class="value string">
       <Text exact>{value}</Text>
     </span>
+  );
+}
+
+/** A `Value` in a box, or nothing where there is none. */
+export function BoxedValue({ value }: { value: unknown }) {
+  return value === undefined ? null : (
+    <div class="well">
+      <Value value={value} />
+    </div>
   );
 }
 
@@ -39,7 +49,7 @@ function Members({ value, level }: { value: object; level: number }) {
       </dl>
       {rest > 0 && (
         <button type="button" class="more" onClick={() => setCount(count + MORE_SHOWN)}>
-          Show more ({rest.toLocaleString("en")} left)
+          Show more ({digits(rest)} left)
         </button>
       )}
     </>

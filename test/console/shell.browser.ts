@@ -1,3 +1,5 @@
+import { SignJWT } from "jose";
+import { connect, jwtAuth } from "toolnexus-gen";
 import { expect, it, onTestFinished } from "vitest";
 import { tempDir } from "../support/project.js";
 import { freePort, hasRedis, startRedis } from "../support/redis.js";
@@ -14,13 +16,45 @@ it("lets in an operator and no caller, at the link that was opened, under a pref
   const page = await openPage(`http://${addr}/desk/operator/#/tasks/${id}`, { token: null });
   await page.getByLabel("Operator token").fill("token-of-storefront");
   await page.keyboard.press("Enter");
-  await sees(page, "That token is not an operator's.");
+  await sees(page, "That token is not an operator's");
   await page.keyboard.press("Escape");
   await signIn(page, OPERATOR_TOKEN);
   await sees(page, "A private matter.");
   await press(page, "Sign out");
   await sees(page, "Sign in to the console");
   expect(await page.content()).not.toContain("A private matter.");
+});
+
+it("signs in with a JWT, says what another lacks, and stays signed in at the page's other address", async () => {
+  const secret = "s".repeat(32);
+  const auth = jwtAuth({ issuer: "login", audience: "staff", scopes: ["operate"], secret });
+  const desk = await testDesk({ serve: { operator: { auth } } });
+  const jwt = (more) =>
+    new SignJWT({
+      iss: "login",
+      aud: "staff",
+      sub: "reviewer",
+      scope: "operate",
+      exp: Date.now() / 1000 + 600,
+      ...more,
+    })
+      .setProtectedHeader({ alg: "HS256" })
+      .sign(Buffer.from(secret));
+  const id = await desk.send("refund", { order: "A-1", cents: 100 });
+  const page = await openPage(`${desk.url}/operator`, { token: null });
+  for (const [claims, refusal] of [
+    [{ exp: 1 }, "or has expired"],
+    [{ scope: "call" }, "needs the scopes: operate"],
+  ]) {
+    await page.getByLabel("Operator token").fill(await jwt(claims));
+    await page.keyboard.press("Enter");
+    await sees(page, refusal);
+  }
+  await signIn(page, await jwt());
+  await press(page, "Approve");
+  await sees(page, "Approved");
+  await page.goto(`${desk.url}/operator/#/tasks/${id}`);
+  await sees(page, "reviewer approved skill_refund");
 });
 
 it("works by keyboard alone, and remembers its theme", async () => {
@@ -85,7 +119,7 @@ it("keeps an edit through a restart and a new sign-in, and warns before it retri
 it.skipIf(!hasRedis("the console on two nodes"))("shows and steers on one Redis node what another runs", async () => {
   const redis = await startRedis();
   onTestFinished(redis.stop);
-  const worker = await testDesk({ store: redis.url });
+  const worker = await testDesk({ store: redis.url, serve: { mcp: {} } });
   const front = await testDesk({ store: redis.url, role: "accept" });
   const [here, there] = [await front.open(), await worker.open()];
   await worker.send("help", "Order A-17 never came.");
@@ -93,6 +127,12 @@ it.skipIf(!hasRedis("the console on two nodes"))("shows and steers on one Redis 
   await press(here, "Approve");
   await expect.poll(() => worker.refunds).toMatchObject([{ order: "A-17" }]);
   await sees(there, "No longer waiting");
+
+  const client = await connect(`${worker.url}/mcp`, { headers: { authorization: "Bearer token-of-storefront" } });
+  onTestFinished(() => client.$close());
+  const direct = client.refundOrder({ order: "B-2", cents: 5 });
+  await press(here, "Approve");
+  await direct;
 
   await worker.send("import", "All orders.");
   await here.getByRole("link", { name: "Tasks" }).click();
@@ -102,5 +142,5 @@ it.skipIf(!hasRedis("the console on two nodes"))("shows and steers on one Redis 
   await press(here, "Cancel");
   await press(here, "Cancel task");
   await sees(there, "on-call canceled the task");
-  expect([front.refunds.length, worker.refunds.length]).toEqual([0, 1]);
+  expect([front.refunds.length, worker.refunds.length]).toEqual([0, 2]);
 });

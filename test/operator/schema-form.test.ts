@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import {
   bestShape,
   blankOf,
+  canShow,
   entrySchema,
   itemSchema,
   membersOf,
@@ -12,7 +14,9 @@ import {
 } from "../../console/schema-form/shape.js";
 import { SchemaDocument } from "../../runtime/schema/normalize.js";
 import { sample } from "../../runtime/schema/sample/sample.js";
+import { mutantsOf } from "../support/mutants.js";
 import { corpus } from "../support/project.js";
+import { randomSchemas } from "../support/random-schemas.js";
 
 function read(schema) {
   const document = new SchemaDocument(schema);
@@ -81,6 +85,35 @@ function unshown(value, schema, document, path) {
     );
   });
 }
+
+const seed = 20270102;
+const CONTROLS = ["choice", "file", "string", "number", "boolean", "object", "array", "null"];
+
+/** Reads a schema as a form would, to some levels down, and checks each shape on the way. */
+function checkShapes(schema, document, depth) {
+  const shapes = shapesOf(schema, document).slice(0, 8);
+  for (const shape of shapes) {
+    expect(CONTROLS).toContain(shape.control);
+    expect(shapeName(shape, document)).toBeTypeOf("string");
+    const blank = blankOf(shape, document);
+    if (blank !== undefined) expect(canShow(shapes[bestShape(shapes, blank, document)], blank)).toBe(true);
+    if (depth === 0) continue;
+    const members = membersOf(shape.schema).map((member) => member.schema);
+    const inner = { object: [...members, entrySchema(shape.schema)], array: [itemSchema(shape.schema, 0)] };
+    for (const one of inner[shape.control] ?? []) checkShapes(one, document, depth - 1);
+  }
+}
+
+test("any schema, also a faulty one, gives controls that have names and can show their blank values", () => {
+  const tagged = { oneOf: [object({ kind: { const: { toString: 1 } } }), object({ kind: { const: null } })] };
+  const worded = object({ a: { type: "string", title: "A", default: "x", enum: ["x"], enumNames: ["X"] } });
+  const valid = [...randomSchemas(60, seed), PETS, tagged, worded];
+  const mutants = fc.sample(mutantsOf(valid, fc.constantFrom("file", "constructor")), { seed, numRuns: 400 });
+  for (const schema of [...valid, ...JSON.parse(JSON.stringify(mutants))]) {
+    const document = new SchemaDocument(schema);
+    checkShapes(document.root, document, 1);
+  }
+});
 
 test.skipIf(!corpus)("fields show a sample of each real tool's input", () => {
   const lists = readdirSync(join(corpus, "tools")).filter((name) => name.endsWith(".json"));
