@@ -3,9 +3,13 @@ import { afterEach, beforeEach, describe } from "vitest";
 
 const before = getGlobalDispatcher();
 
+/** With no dispatcher, a test file's few requests are all among a process's first, and go through `node:http`. */
+export function removeDispatcher() {
+  Reflect.set(globalThis, Symbol.for("undici.globalDispatcher.1"), undefined);
+}
+
 const TRANSPORTS = [
-  // With no dispatcher, a test file's few requests are all among a process's first.
-  ["node:http", {}, () => Reflect.set(globalThis, Symbol.for("undici.globalDispatcher.1"), undefined)],
+  ["node:http", {}, removeDispatcher],
   ["undici", {}, () => setGlobalDispatcher(new Agent())],
   ["fetch", { fetch }, () => {}],
 ];

@@ -1,9 +1,13 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { Scope } from "../../../runtime/core/scope.js";
 import { readText } from "../../../runtime/http/body.js";
 import { send } from "../../../runtime/http/send.js";
 import { fakeServer, listen, rejection } from "../../support/http.js";
+import { removeDispatcher } from "../../support/transports.js";
+
+// On Node 24, to import `node:http` is to load undici, which installs one.
+beforeEach(removeDispatcher);
 
 const ask = (url, more = {}) => send({ url: new URL(url), method: "GET", headers: {}, scope: new Scope(), ...more });
 
