@@ -100,22 +100,23 @@ async function perTask({ ours, sdk, bare }: Servers): Promise<Row[]> {
 
 async function openStreams({ ours, sdk, bare }: Servers): Promise<Row[]> {
   const count = quick ? 500 : 5000;
-  const measure = async (server: Served) => {
-    const before = await server.heap();
+  const measure = async (server: Served, readHeap = server.heap) => {
+    const before = await readHeap();
     await server.call("hold");
     const streams: Reply[] = [];
     let cpu = await server.cpuDuring(() =>
       repeat(count, 100, async () => streams.push(await server.post("SendStreamingMessage", [{ text: "hold" }]))),
     );
-    const heap = (await server.heap()) - before;
+    const heap = (await readHeap()) - before;
     cpu += await server.cpuDuring(() =>
       Promise.all([server.call("release"), ...streams.map((stream) => server.expectEcho(stream, "hold"))]),
     );
     return { cpu: cpu / 1000, heap: heap / MB };
   };
   const [a, b, c] = [await measure(ours), await measure(sdk), await measure(bare)];
-  const cpu = (server: Served) => async () => (await measure(server)).cpu;
-  const warm = await interleave({ ours: cpu(ours), sdk: cpu(sdk), bare: cpu(bare) }, quick ? 1 : 3);
+  // To read the heap forces a collection, in which an idle server loses much of its optimised code.
+  const cpu = (server: Served) => async () => (await measure(server, async () => 0)).cpu;
+  const warm = await interleave({ ours: cpu(ours), sdk: cpu(sdk), bare: cpu(bare) });
   const work = `A2A server, ${count.toLocaleString("en")} open streams`;
   return [
     ...compared(`${work} just after its start, CPU`, "ms", { ours: a.cpu, sdk: b.cpu, bare: c.cpu }, 3),
