@@ -6,6 +6,7 @@ import { moduleName, nameMethods, nameTemplates, RESOURCES } from "../runtime/cl
 import type { ClientOptions } from "../runtime/client/types.js";
 import { filterTest } from "../runtime/config/filter.js";
 import { applyOverlay, checkOverlay } from "../runtime/config/overlay.js";
+import { mapConcurrently } from "../runtime/core/concurrently.js";
 import { ConfigError } from "../runtime/core/errors.js";
 import { defined } from "../runtime/core/json.js";
 import { Secrets } from "../runtime/core/secrets.js";
@@ -74,14 +75,8 @@ export async function readTarget(target: Target, options: ReadOptions): Promise<
 const AT_ONCE = 8;
 
 /** The results of `read` for each of `peers`, in order. Only a few are read at a time. */
-export async function readEach<Item, Result>(peers: Item[], read: (peer: Item) => Promise<Result>): Promise<Result[]> {
-  const results: Result[] = [];
-  const waiting = peers.entries();
-  const worker = async () => {
-    for (const [i, peer] of waiting) results[i] = await read(peer);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, worker));
-  return results;
+export function readEach<Item, Result>(peers: Item[], read: (peer: Item) => Promise<Result>): Promise<Result[]> {
+  return mapConcurrently(peers, AT_ONCE, read);
 }
 
 /** Throws where keys could not be kept: a config's entry outranks the snapshot, so later runs would not use them. */

@@ -7,6 +7,7 @@ import { Badge, type Tone } from "../ui/badge.js";
 import { counted, digits } from "../ui/count.js";
 import { Icon, type IconName } from "../ui/icon.js";
 import { Name } from "../ui/name.js";
+import { ShowMore } from "../ui/show-more.js";
 import { Text } from "../ui/text.js";
 import { Clock, duration } from "../ui/time.js";
 import { BoxedValue, Value } from "../ui/value.js";
@@ -213,11 +214,7 @@ function Parts({ parts }: { parts: ShownPart[] }) {
         if (text !== undefined) return paragraph(text);
         return <BoxedValue key={at} value={data !== undefined ? data : defined({ filename, mediaType, bytes, url })} />;
       })}
-      {parts.length > count && (
-        <button type="button" class="more" onClick={() => setCount(count + FIRST_SHOWN)}>
-          Show more ({digits(parts.length - count)} left)
-        </button>
-      )}
+      {parts.length > count && <ShowMore left={parts.length - count} onClick={() => setCount(count + FIRST_SHOWN)} />}
     </>
   );
 }

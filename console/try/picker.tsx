@@ -5,6 +5,7 @@ import { href, navigate } from "../shell/route.js";
 import { digits } from "../ui/count.js";
 import { Icon } from "../ui/icon.js";
 import { Name } from "../ui/name.js";
+import { ShowMore } from "../ui/show-more.js";
 import { searchOver } from "./search.js";
 
 const PAGE = 100;
@@ -91,9 +92,7 @@ export function Picker({ targets, chosen, peer }: PickerProps) {
         ))}
         {found.length > count && (
           <li>
-            <button type="button" class="more" onClick={() => setCount(count + 5 * PAGE)}>
-              Show more ({digits(found.length - count)} left)
-            </button>
+            <ShowMore left={found.length - count} onClick={() => setCount(count + 5 * PAGE)} />
           </li>
         )}
       </ul>

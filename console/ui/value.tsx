@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { digits } from "./count.js";
+import { ShowMore } from "./show-more.js";
 import { Text } from "./text.js";
 
 const FIRST_SHOWN = 50;
@@ -47,11 +47,7 @@ function Members({ value, level }: { value: object; level: number }) {
           </div>
         ))}
       </dl>
-      {rest > 0 && (
-        <button type="button" class="more" onClick={() => setCount(count + MORE_SHOWN)}>
-          Show more ({digits(rest)} left)
-        </button>
-      )}
+      {rest > 0 && <ShowMore left={rest} onClick={() => setCount(count + MORE_SHOWN)} />}
     </>
   );
 }

@@ -14,7 +14,6 @@ export function readQuery({ parameters = {} }: ApiOperation, query: URLSearchPar
     if (type === "array") return [name, values.flatMap((value) => value.split(","))];
     const [value = ""] = values;
     if (values.length > 1) return [name, values];
-    if (type === "boolean" && /^(true|false)$/.test(value)) return [name, value === "true"];
     return [name, type === "integer" && /^\d{1,15}$/.test(value) ? Number(value) : value];
   });
   return Object.fromEntries(entries);

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { type FileHandle, open, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { mapConcurrently } from "../../core/concurrently.js";
 import { syncFolder } from "../../core/files.js";
 import type { Log } from "../../core/log.js";
 import { endOfTurn } from "../../core/turn.js";
@@ -181,16 +182,12 @@ export class LogWriter {
     this.#untidy = new Set();
     const waiting = this.#afterTidy.splice(0);
     const errors: unknown[] = [];
-    const queue = segments.values();
-    const work = async () => {
-      for (const segment of queue) {
-        await this.#tidyOne(segment).catch((error) => {
-          errors.push(error);
-          this.#untidy.add(segment);
-        });
-      }
-    };
-    await Promise.all(Array.from({ length: TIDY_AT_ONCE }, work));
+    await mapConcurrently(segments, TIDY_AT_ONCE, (segment) =>
+      this.#tidyOne(segment).catch((error) => {
+        errors.push(error);
+        this.#untidy.add(segment);
+      }),
+    );
     await syncFolder(this.#dir).catch((error) => errors.push(error));
     // Even after an error, since on a full disk what they remove makes the room.
     for (const next of waiting) next();

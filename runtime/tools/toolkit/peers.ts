@@ -87,7 +87,7 @@ export class Peers {
     if (!member) return undefined;
     // One that is disabled, or still being added, has never been tried.
     if (member.checkedAt) await this.#check(member);
-    return this.health()[[...this.#peers].indexOf(member)];
+    return this.#peers.has(member) ? healthOf(member, this.#registry.policy.secrets) : undefined;
   }
 
   /** The peers that have connected, with their operations as they now are, and the names of their tools. */

@@ -49,3 +49,7 @@ export function object(fields: Record<string, SchemaObject>, description?: strin
   const required = Object.keys(fields).filter((name) => !name.endsWith("?"));
   return described({ type: "object", properties, required, additionalProperties: false })(description);
 }
+
+/** One member of a union, which is known by its `type`. */
+export const tagged = (type: string, description: string, fields: Record<string, SchemaObject>) =>
+  object({ type: { type: "string", const: type }, ...fields }, description);

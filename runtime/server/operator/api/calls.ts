@@ -1,4 +1,17 @@
-import { type ApiArea, anyJson, anyObject, count, flag, listOf, object, oneOf, ref, text, time } from "./area.js";
+import {
+  type ApiArea,
+  anyJson,
+  anyObject,
+  count,
+  flag,
+  listOf,
+  object,
+  oneOf,
+  ref,
+  tagged,
+  text,
+  time,
+} from "./area.js";
 
 const id = text("The target's id.");
 const base64 = { ...text(), pattern: "^[A-Za-z0-9+/]*={0,2}$" };
@@ -14,45 +27,42 @@ const summaryFields = {
   summary: text("The start of its description, on one line."),
 };
 
-const event = (type: string, description: string, fields: Parameters<typeof object>[0]) =>
-  object({ type: { type: "string", const: type }, ...fields }, description);
-
 const EVENTS = {
-  TryStatus: event("status", "An A2A task's state. A served task is answered and canceled by its `taskId`.", {
+  TryStatus: tagged("status", "An A2A task's state. A served task is answered and canceled by its `taskId`.", {
     state: ref("TaskState"),
     text: text(),
     taskId: text(),
   }),
-  TryProgress: event("progress", "A report on work under way.", {
+  TryProgress: tagged("progress", "A report on work under way.", {
     "progress?": { type: "number" },
     "total?": { type: "number" },
     "message?": text(),
   }),
-  TryActivity: event("activity", "What an agent shows of one of its own tool calls.", {
+  TryActivity: tagged("activity", "What an agent shows of one of its own tool calls.", {
     name: text(),
     state: oneOf(["started", "done", "failed"]),
     "detail?": anyJson("Its arguments, or its output."),
   }),
-  TryText: event("text", "More of the reply's text.", {
+  TryText: tagged("text", "More of the reply's text.", {
     text: text(),
     "artifactId?": text(),
     "replace?": flag("It takes the place of this artifact's text so far."),
   }),
-  TryArtifact: event("artifact", "An artifact's data and files. Its text comes as `text`.", {
+  TryArtifact: tagged("artifact", "An artifact's data and files. Its text comes as `text`.", {
     id: text(),
     "name?": text(),
     "data?": anyJson(),
     files,
   }),
-  TryItem: event("item", "One event or line of an HTTP stream.", {
+  TryItem: tagged("item", "One event or line of an HTTP stream.", {
     "data?": anyJson(),
     "event?": text(),
     "id?": text(),
     "mismatches?": mismatches,
   }),
-  TryWaiting: event("waiting", "The call waits for `answerWaitingCall`.", { call: ref("WaitingCall") }),
-  TryAnswered: event("answered", "It goes on.", {}),
-  TryDone: event("done", "The last event.", {
+  TryWaiting: tagged("waiting", "The call waits for `answerWaitingCall`.", { call: ref("WaitingCall") }),
+  TryAnswered: tagged("answered", "It goes on.", {}),
+  TryDone: tagged("done", "The last event.", {
     ok: flag(),
     output: text("The result or the failure, as a model would be shown it."),
     "data?": anyJson(),

@@ -1,5 +1,18 @@
 import { TASK_STATES } from "../../../client/task-state.js";
-import { type ApiArea, anyJson, anyObject, count, flag, listOf, object, oneOf, ref, text, time } from "./area.js";
+import {
+  type ApiArea,
+  anyJson,
+  anyObject,
+  count,
+  flag,
+  listOf,
+  object,
+  oneOf,
+  ref,
+  tagged,
+  text,
+  time,
+} from "./area.js";
 
 const id = text("The task's id.");
 const page = {
@@ -22,8 +35,7 @@ const summaryFields = {
   preview: text("The start of the request, on one line."),
 };
 
-const entry = (type: string, description: string, fields: Parameters<typeof object>[0]) =>
-  object({ type: { type: "string", const: type }, "at?": time(), ...fields }, description);
+const entry: typeof tagged = (type, description, fields) => tagged(type, description, { "at?": time(), ...fields });
 
 const ENTRIES = {
   MessageEntry: entry("message", "What the caller said, or was told.", {
