@@ -113,6 +113,9 @@ describe.skipIf(!hasRedis("the fault tests on Redis") || !canFreeze)("on Redis",
     frozen.signal("SIGCONT");
     await eventually(() => expect(runs("stopped", "slow")).toHaveLength(4));
     await eventually(() => recovered(frozen));
-    for (const id of Object.values(ids)) expect(ends(id)).toMatchObject([{ node: "heir" }]);
+    // A task is seen to have ended before its `onTask` has finished.
+    await eventually(() => {
+      for (const id of Object.values(ids)) expect(ends(id)).toMatchObject([{ node: "heir" }]);
+    });
   });
 });
