@@ -10,7 +10,12 @@ export function useModal() {
     const around = opener?.closest<HTMLElement>('[tabindex="-1"]');
     modal.current?.showModal();
     // The opener is inert until the dialog has left the page, and may be gone by then.
-    return () => queueMicrotask(() => (opener?.isConnected ? opener : around)?.focus({ preventScroll: true }));
+    return () =>
+      queueMicrotask(() => {
+        // After Escape the browser has returned the focus itself, and the next key may have moved it.
+        if (document.activeElement !== document.body) return;
+        (opener?.isConnected ? opener : around)?.focus({ preventScroll: true });
+      });
   }, []);
   return modal;
 }

@@ -86,6 +86,24 @@ it("works by keyboard alone, and remembers its theme", async () => {
   expect(await canvas()).not.toBe(dark);
 });
 
+it("returns the focus from a dialog, unless it has moved on by then", async () => {
+  const desk = await testDesk();
+  await desk.send("refund", { order: "A-1", cents: 100 });
+  const page = await desk.open("inbox");
+  const closed = () => page.locator("dialog").waitFor({ state: "detached" });
+  await press(page, "Deny");
+  await press(page, "Go back");
+  await closed();
+  expect(await focused(page)).toBe("Deny");
+
+  await press(page, "Deny");
+  await sees(page, "Deny this call?");
+  // A key that follows Escape at once comes before the dialog's `close` event.
+  await page.evaluate('document.querySelector("dialog").close(); document.querySelector(".decision button").focus()');
+  await closed();
+  expect(await focused(page)).toBe("Approve");
+});
+
 it("keeps an edit through a restart and a new sign-in, and warns before it retries what the restart cut off", async () => {
   const options = { addr: `127.0.0.1:${await freePort()}`, store: `file:${tempDir()}` };
   const first = await testDesk(options);
