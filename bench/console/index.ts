@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { bearerAuth, createToolkit, defineSkill, MemoryTaskStore } from "toolnexus-gen";
-import { launchChromium, signIn } from "../../test/console/chromium.ts";
+import { launchChromium, signIn } from "../../test/support/chromium.ts";
 import { median, quick, type Row } from "../harness.ts";
 
 const SIZE = quick ? 2000 : 100_000;

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { PHONE } from "./chromium.js";
+import { PHONE } from "../support/chromium.js";
 import { press, sees, testDesk } from "./support.js";
 
 const cardOf = (page, text) => page.getByRole("article").filter({ hasText: text });

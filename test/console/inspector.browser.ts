@@ -1,10 +1,10 @@
 import { bearerAuth, connect } from "toolnexus-gen";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { deskToolkit } from "../runtime/server/support.js";
+import { PHONE } from "../support/chromium.js";
 import { deadUrl, listen } from "../support/http.js";
 import { fakeMcp } from "../support/mcp-peers.js";
-import { serveConsole } from "../support/serve-command.js";
-import { PHONE } from "./chromium.js";
+import { serveConsole, startSession } from "../support/serve-command.js";
 import { OPERATOR_TOKEN } from "./desk.js";
 import { inspect, shopApi } from "./peers.js";
 import { openPage, press, sees } from "./support.js";
@@ -23,9 +23,7 @@ test("the link signs in once, leaves the address, and outlasts a reload", async 
 test("beside --stdio, the link opens on a call that waits, and stays there once that is approved", async () => {
   const config = { mcpServers: { bank: { url: (await fakeMcp()).url } }, approve: ["bank_work"] };
   const { link, child, output } = await serveConsole(config, ["--stdio"]);
-  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const clientInfo = { name: "editor", version: "1" };
-  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  const send = startSession(child);
   send({ id: 2, method: "tools/call", params: { name: "bank_work", arguments: {}, _meta: { progressToken: 2 } } });
   await vi.waitFor(() => expect(output.stdout).toContain("Waiting for the operator"), 20_000);
 

@@ -2,8 +2,8 @@
 // Given a folder, it writes every screen there instead, or those named after it: wide and on a phone, light and dark.
 import { join } from "node:path";
 import { createToolkit, defineSkill } from "toolnexus-gen";
+import { launchChromium, PHONE, signIn, WIDE } from "../support/chromium.js";
 import { freePort } from "../support/redis.js";
-import { launchChromium, PHONE, signIn, WIDE } from "./chromium.js";
 import { OPERATOR_TOKEN, serveDesk } from "./desk.js";
 
 const [folder, ...named] = process.argv.slice(2);

@@ -1,9 +1,9 @@
 import { SignJWT } from "jose";
 import { connect, jwtAuth } from "toolnexus-gen";
 import { expect, it, onTestFinished } from "vitest";
+import { signIn } from "../support/chromium.js";
 import { tempDir } from "../support/project.js";
 import { freePort, hasRedis, startRedis } from "../support/redis.js";
-import { signIn } from "./chromium.js";
 import { OPERATOR_TOKEN } from "./desk.js";
 import { openPage, press, sees, testDesk } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { launchChromium, signIn, WIDE } from "./chromium.js";
+import { launchChromium, signIn, WIDE } from "../support/chromium.js";
 import { OPERATOR_TOKEN, serveDesk } from "./desk.js";
 
 let browser;

@@ -1,14 +1,14 @@
-// The command's small readers, on input that nobody thought of. `FUZZ_RUNS` sets the number of cases.
+// The command's small readers, on input that nobody thought of.
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { pairsInput } from "../../generator/terminal/pairs.js";
 import { revealed } from "../../generator/terminal/style.js";
 import { itemLines, readDuration } from "../../generator/terminal/tasks.js";
 import { IMPORT_EXTENSIONS, importStyleOf, indexModule } from "../../templates/index-module.js";
+import { madeOf, runs } from "../support/fuzz.js";
 import { randomSchemas } from "../support/random-schemas.js";
 
-const RUNS = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 300) };
-const madeOf = (...pieces) => fc.string({ unit: fc.constantFrom(...pieces) });
+const RUNS = runs(300, 1);
 
 it("key=value words give an input, are text, or are refused as wrong usage", () => {
   const key = madeOf("a", "b", "kind", "x-y", ".", "[", "]", "__proto__", "constructor");

@@ -5,7 +5,7 @@ import { expect, test, vi } from "vitest";
 import { deadUrl } from "../support/http.js";
 import { fakeMcp } from "../support/mcp-peers.js";
 import { tempDir } from "../support/project.js";
-import { serveConsole } from "../support/serve-command.js";
+import { serveConsole, startSession } from "../support/serve-command.js";
 
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
@@ -78,9 +78,7 @@ test("beside --stdio, the console approves a client's call, which is recorded, a
   const config = { mcpServers: { bank: { url: (await fakeMcp()).url } }, approve: ["bank_work"] };
   const { link, child, exited, output } = await serveConsole(config, ["--stdio"]);
   const { api } = await redeem(link);
-  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const clientInfo = { name: "editor", version: "1" };
-  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  const send = startSession(child);
   send({ method: "notifications/initialized" });
   send({ id: 2, method: "tools/call", params: { name: "bank_work", arguments: {} } });
   const id = await vi.waitFor(async () => (await api("waiting-calls")).items[0].id, 20_000);
@@ -101,9 +99,7 @@ test("beside --stdio, calls that wait open one page in the browser, and the clie
   const opened = () => readFileSync(`${BROWSER}.opened`, "utf8");
   const config = { mcpServers: { bank: { url: (await fakeMcp()).url } }, approve: ["bank_work"] };
   const { link, child, exited, output } = await serveConsole(config, ["--stdio"], {}, { BROWSER });
-  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const clientInfo = { name: "editor", version: "1" };
-  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  const send = startSession(child);
   await vi.waitFor(() => expect(output.stdout).toContain('"id":1'), 20_000);
   expect(opened).toThrow("ENOENT");
 

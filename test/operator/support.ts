@@ -1,5 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { bearerAuth, createToolkit, defineSkill, defineTool } from "toolnexus-gen";
@@ -9,6 +8,7 @@ import { z } from "zod";
 import { createOperatorClient } from "../../runtime/server/operator/generated/operator.js";
 import { rpc, saying, V1 } from "../runtime/server/support.js";
 import { failure, scriptedModel } from "../support/model.js";
+import { tempDir } from "../support/project.js";
 import { hasRedis, startRedis } from "../support/redis.js";
 
 export const bearer = (name) => ({ authorization: `Bearer token-of-${name}` });
@@ -21,8 +21,7 @@ afterAll(async () => (await redis)?.stop());
 export const STORES = {
   memory: async () => ({ open: () => "memory" }),
   async file() {
-    const dir = mkdtempSync(join(tmpdir(), "toolnexus-operator-"));
-    onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
+    const dir = tempDir();
     const files = () => readdirSync(dir, { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
     return {
       open: () => `file:${dir}`,

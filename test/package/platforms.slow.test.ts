@@ -1,13 +1,12 @@
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build as esbuild } from "esbuild";
-import { chromium } from "playwright-core";
 import { createToolkit, defineSkill, defineTool } from "toolnexus-gen";
 import { build as vite } from "vite";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { sdkAgent } from "../support/a2a-peers.js";
+import { chromiumPath, launchChromium } from "../support/chromium.js";
 import { listen } from "../support/http.js";
 import { linkedApi } from "../support/linked-api.js";
 import { cli, node, project, root } from "../support/project.js";
@@ -55,12 +54,9 @@ const bundlers = {
   },
 };
 
-const executablePath = process.env.CHROMIUM ?? spawnSync("which", ["chromium"], { encoding: "utf8" }).stdout?.trim();
-
 /** What the page at `url` leaves in its global `result`. */
 async function resultInChromium(url) {
-  const args = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"];
-  const browser = await chromium.launch({ executablePath, args });
+  const browser = await launchChromium();
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
   await page.goto(url);
@@ -89,7 +85,7 @@ describe.each(Object.keys(bundlers))("bundled by %s", (bundler) => {
     expect(gzipSync(await bundlers[bundler](cwd)).length).toBeLessThan(60_000);
   });
 
-  it.skipIf(!executablePath)(
+  it.skipIf(!chromiumPath)(
     "clients of all three kinds call serve() from Chromium, streamed",
     { timeout: 120_000 },
     async () => {

@@ -23,3 +23,11 @@ export async function serveConsole(config, args = [], files = {}, variables = {}
   );
   return { link, url: /Listening on (\S+)/.exec(output.stdout)?.[1], child, exited, output };
 }
+
+/** Sends `initialize`, with the id 1, to a command that has `--stdio`. Gives the function that sends further messages. */
+export function startSession(child) {
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const clientInfo = { name: "editor", version: "1" };
+  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  return send;
+}

@@ -6,10 +6,8 @@ import { learntText, readLearnt } from "../../../runtime/config/learnt.js";
 import { loadConfig } from "../../../runtime/config/load.js";
 import { ConfigError } from "../../../runtime/core/errors.js";
 import { inferSchemas } from "../../../runtime/schema/learn/infer.js";
+import { runs } from "../../support/fuzz.js";
 import { tempDir } from "../../support/project.js";
-
-// FUZZ_SCALE multiplies the number of cases, for a longer run by hand.
-const runs = (usual) => ({ seed: 11, numRuns: usual * Number(process.env.FUZZ_SCALE ?? 1) });
 
 test("a file of learnt types is read as one that can be written again, or is refused by its line", () => {
   const key = fc.constantFrom("id", "name?", "late~?", "*", "*?", "type", "", "__proto__");
@@ -47,7 +45,7 @@ test("a file of learnt types is read as one that can be written again, or is ref
     expect([...read(learntText(learnt)).keys()]).toEqual([...learnt.keys()].sort());
     inferSchemas(new Map(Array.from(learnt, ([name, one]) => [name, one.shape])));
   });
-  fc.assert(property, runs(150));
+  fc.assert(property, runs(150, 11));
 });
 
 test("whatever an editor's switches hold, the file is read or refused, and an excluded server is off", async () => {
@@ -63,5 +61,5 @@ test("whatever an editor's switches hold, the file is read or refused, and an ex
     if (config instanceof Error) expect(config).toBeInstanceOf(ConfigError);
     else expect(config.peers.find((peer) => peer.name === "mail").enabled).toBe(false);
   });
-  await fc.assert(property, runs(200));
+  await fc.assert(property, runs(200, 11));
 });

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { createClient, ToolnexusError } from "toolnexus-gen";
 import { describe, expect, test, vi } from "vitest";
 import { retryWait } from "../../../runtime/loop/model-errors.js";
+import { runs } from "../../support/fuzz.js";
 import { collect, deadUrl, fakeServer, rejection } from "../../support/http.js";
 import { failure, STYLES, scriptedModel, streamOf } from "../../support/model.js";
 import { frame, renderTurn } from "../../support/model-replies.js";
@@ -191,7 +192,7 @@ describe.each(STYLES)("%s", (style) => {
       else expect([typeof outcome.text, Number.isSafeInteger(outcome.usage.totalTokens)]).toEqual(["string", true]);
       expect({}.polluted).toBeUndefined();
     });
-    await fc.assert(property, { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 300) });
+    await fc.assert(property, runs(300, 7));
   });
 });
 

@@ -9,12 +9,10 @@ import { readResult } from "../../../runtime/loop/context/read-result.js";
 import { refusalOf } from "../../../runtime/loop/context/refusal.js";
 import { FileConversationStore } from "../../../runtime/loop/conversations/file.js";
 import { chat } from "../../../runtime/loop/providers/chat.js";
+import { runs, textOf } from "../../support/fuzz.js";
 import { tempDir } from "../../support/project.js";
 import { handleIn } from "./context/support.js";
 
-// FUZZ_SCALE multiplies the number of cases, for a longer run by hand.
-const runs = (usual) => ({ seed: 11, numRuns: usual * Number(process.env.FUZZ_SCALE ?? 1) });
-const textOf = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength, size: "max" });
 const UNITS = [..."aB .*\\[(\n", "😀", "é"];
 
 function reader(content) {
@@ -34,7 +32,7 @@ test("the pages of a result add up to it, with no character cut in half", () => 
     }
     expect([pages.join(""), pages.every((page) => !/\p{Surrogate}/u.test(page))]).toEqual([content, true]);
   });
-  fc.assert(property, runs(300));
+  fc.assert(property, runs(300, 11));
 });
 
 test("a search of a result is for plain text, in any letter case", () => {
@@ -43,7 +41,7 @@ test("a search of a result is for plain text, in any letter case", () => {
     const isFound = reader(content)({ search }).output.startsWith("[At offset");
     expect(isFound).toBe(content.toLowerCase().includes(search.toLowerCase()));
   });
-  fc.assert(property, runs(500));
+  fc.assert(property, runs(500, 11));
 });
 
 test("a search that is too long is refused in words for the model", () => {
@@ -58,7 +56,7 @@ test("a window or a count that is read from a refusal is one of its numbers", ()
     const numbers = (peerWords.match(/\d+/g) ?? []).map(Number).filter((number) => number >= 256);
     for (const figure of [window, tokens]) expect([undefined, ...numbers]).toContain(figure);
   });
-  fc.assert(property, runs(500));
+  fc.assert(property, runs(500, 11));
 });
 
 test("any file is sent as one part, and as an image only where its bytes are one", () => {
@@ -69,7 +67,7 @@ test("any file is sent as one part, and as an image only where its bytes are one
     const [{ content }] = chat.user({ role: "user", content: "", files: [{ url, mediaType }] });
     expect(content).toMatchObject([{ type: { "": "text", "%PDF": "file" }[start] ?? "image_url" }]);
   });
-  fc.assert(property, runs(300));
+  fc.assert(property, runs(300, 11));
 });
 
 test("a conversation's file that ends at any byte has its whole saves, and takes another", async () => {
@@ -93,5 +91,5 @@ test("a conversation's file that ends at any byte has its whole saves, and takes
     expect((await saveLast()) || (await saveLast())).toBe(true);
     expect((await load()).messages).toEqual([...said.slice(0, saves), last]);
   });
-  await fc.assert(property, runs(20));
+  await fc.assert(property, runs(20, 11));
 });

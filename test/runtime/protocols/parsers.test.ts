@@ -14,11 +14,11 @@ import { decodePushConfig, encodeTaskPushConfig } from "../../../runtime/protoco
 import { expandUri, matchUri } from "../../../runtime/protocols/mcp/uri-template.js";
 import { pages } from "../../../runtime/protocols/openapi/pages.js";
 import { rawItems } from "../../../runtime/protocols/openapi/sequences.js";
+import { madeOf } from "../../support/fuzz.js";
 
 const SEEDED = { seed: 20, numRuns: 200 };
 const holds = (...property) => fc.assert(fc.asyncProperty(...property), SEEDED);
 
-const madeOf = (...pieces) => fc.string({ unit: fc.constantFrom(...pieces) });
 const text = fc.oneof(fc.string({ unit: "binary" }), madeOf(...'{}[]"\\`,;=%/ \n\ufeffaé😀'));
 const word = fc.stringMatching(/^[a-z]{1,8}$/);
 const json = fc.oneof(fc.jsonValue({ maxDepth: 2 }), text).map((value) => parseJson(JSON.stringify(value)));

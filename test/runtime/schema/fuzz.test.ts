@@ -1,4 +1,4 @@
-// The readers of answers and of stored shapes, on input that nobody thought of. `FUZZ_RUNS` sets the number of cases.
+// The readers of answers and of stored shapes, on input that nobody thought of.
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { adaptJson } from "../../../runtime/schema/adapt.js";
@@ -6,9 +6,10 @@ import { readAnswer, readApproval, readForm } from "../../../runtime/schema/answ
 import { inferSchemas } from "../../../runtime/schema/learn/infer.js";
 import { readShape, writeShape } from "../../../runtime/schema/learn/stored.js";
 import { createCheck } from "../../../runtime/schema/validate.js";
+import { runs } from "../../support/fuzz.js";
 import { randomSchemas } from "../../support/random-schemas.js";
 
-const RUNS = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 300) };
+const RUNS = runs(300, 1);
 
 const word = fc.constantFrom("yes", "no", "red", "1", "", "null", "a, b");
 const key = fc.constantFrom("approved", "reason", "args", "a", "kind", "__proto__");

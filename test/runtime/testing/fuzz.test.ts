@@ -1,8 +1,9 @@
-// A mock model reads whatever a client sends. `FUZZ_RUNS` sets the number of cases.
+// A mock model reads whatever a client sends.
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { readPrompt } from "../../../runtime/testing/model/prompt.js";
 import { refusalOf } from "../../../runtime/testing/model/rules.js";
+import { runs } from "../../support/fuzz.js";
 
 const KEYS = `role content type text source data id name input arguments tool_calls function tool_call_id call_id output
   image_url url file parameters input_schema properties pattern signature cache_control`.split(/\s+/);
@@ -23,5 +24,5 @@ it("any request is read into blocks, and is taken or refused in words", () => {
     const refusal = refusalOf({ style, body: JSON.stringify(json), json, blocks, contextWindow: 1000 });
     if (refusal) expect(refusal.message).toMatch(/\w/);
   });
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 200) });
+  fc.assert(property, runs(200, 1));
 });

@@ -7,12 +7,9 @@ import { ScriptTools } from "../../../runtime/tools/code/names.js";
 import { ToolIndex } from "../../../runtime/tools/search/tool-index.js";
 import { skillAllows } from "../../../runtime/tools/skills/allowed-tools.js";
 import { loadSkills } from "../../../runtime/tools/skills/load.js";
+import { runs, textOf } from "../../support/fuzz.js";
 import { tempDir } from "../../support/project.js";
 import { shop } from "./code/support.js";
-
-// FUZZ_SCALE multiplies the number of cases, for a longer run by hand.
-const runs = (usual) => ({ seed: 11, numRuns: usual * Number(process.env.FUZZ_SCALE ?? 1) });
-const textOf = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength, size: "max" });
 
 async function skillWith(dir, allowed) {
   writeFileSync(join(dir, "SKILL.md"), `---\ndescription: Reads history.\nallowed-tools: ${allowed}\n---\n`);
@@ -30,7 +27,7 @@ test("whatever a skill has in the brackets of Bash, it allows no other command a
     const allows = (name) => skillAllows(skill, name, { command: "make" });
     expect(["read", "bash", "write", "x"].filter(allows)).toEqual(["read"]);
   });
-  await fc.assert(property, runs(200));
+  await fc.assert(property, runs(200, 11));
 });
 
 test("a long list of brackets that are never closed is refused", async () => {
@@ -50,7 +47,7 @@ test("each tool has a path of its own, by which a script that writes it has the 
       expect(tools.mentionedIn(`await tools.${path}({})`).get(path)).toBe(tool);
     }
   });
-  fc.assert(property, runs(300));
+  fc.assert(property, runs(300, 11));
 });
 
 test("a tool is found by its description, whatever text stands around its words", () => {
@@ -60,7 +57,7 @@ test("a tool is found by its description, whatever text stands around its words"
     index.update([{ name: "tool", description: `${before} Sends invoices.`, inputSchema: {} }]);
     expect(index.rank(`${asked} invoice`)).toEqual(["tool"]);
   });
-  fc.assert(property, runs(300));
+  fc.assert(property, runs(300, 11));
 });
 
 test("a value is the same after it has gone into a script, to a tool and back", async () => {
@@ -74,5 +71,5 @@ test("a value is the same after it has gone into a script, to a tool and back", 
     const { data } = await toolkit.runCode(`return (await tools.echo(JSON.parse(${JSON.stringify(json)}))).data`);
     expect(data).toEqual(parseJson(json));
   });
-  await fc.assert(property, runs(60));
+  await fc.assert(property, runs(60, 11));
 });

@@ -1,11 +1,9 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { HttpAgent } from "@ag-ui/client";
 import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from "ai";
 import { bearerAuth, createClient, createToolkit, defineTool } from "toolnexus-gen";
 import { mockModel } from "toolnexus-gen/testing";
 import { expect, onTestFinished } from "vitest";
+import { tempDir } from "../../../support/project.js";
 import { gate } from "../support.js";
 
 const TOKENS = { ann: "the-token-of-ann-0123456789", bob: "the-token-of-bob-0123456789" };
@@ -21,11 +19,7 @@ export const post = ({ url }, path, body, caller = "ann") =>
   });
 
 /** A store in a new folder. */
-export function fileStore() {
-  const dir = mkdtempSync(join(tmpdir(), "toolnexus-chat-"));
-  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
-  return `file:${dir}`;
-}
+export const fileStore = () => `file:${tempDir()}`;
 
 /** Calls the tools that the prompt names, those joined by `+` together, and then tells their last results. */
 function byPrompt({ prompt, json }) {
